@@ -1,0 +1,1 @@
+"""The description of an array, and the tile programs that run on one."""

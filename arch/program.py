@@ -1,0 +1,65 @@
+"""The tile program: what each tile does in each of the II cycles that repeat."""
+
+from dataclasses import dataclass
+
+from arch.schema import Position
+from dfg.graph import Immediate
+from dfg.scalars import WORD
+
+MOVES = frozenset({"data_mov", "ctrl_mov"})
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Register:
+    number: int
+
+    def __str__(self) -> str:
+        return f"${self.number}"
+
+
+Place = Port | Register
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """Runs at `time`, and every II cycles after. An operation's `id` is its node's number in the graph."""
+
+    id: int
+    opcode: str
+    tile: Position
+    time: int
+    sources: tuple[Place | Immediate, ...]
+    destinations: tuple[Place, ...]
+    type: str = WORD
+    source_type: str = WORD
+
+    @property
+    def is_move(self) -> bool:
+        return self.opcode in MOVES
+
+    def __str__(self) -> str:
+        what = "move" if self.is_move else f"node {self.id} ({self.opcode})"
+        return f"{what} on tile ({self.tile[0]},{self.tile[1]})"
+
+
+@dataclass(frozen=True)
+class TileProgram:
+    ii: int
+    instructions: tuple[Instruction, ...]
+
+    @property
+    def operations(self) -> dict[int, Instruction]:
+        return {instruction.id: instruction for instruction in self.instructions if not instruction.is_move}
+
+    @property
+    def length(self) -> int:
+        """Cycles from the first operation of an iteration to its last."""
+        return 1 + max(operation.time for operation in self.operations.values())

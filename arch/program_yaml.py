@@ -1,0 +1,119 @@
+"""Tile programs in Neura's instruction format, with extra keys for types and exact immediates."""
+
+import math
+import re
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from arch.array import Array
+from arch.program import MOVES, Instruction, Place, Port, Register, TileProgram
+from dfg import scalars
+from dfg.errors import InputError, read_text
+from dfg.graph import Immediate
+from dfg.operations import OPERATIONS, operand_types
+from dfg.scalars import WORD
+
+FORMAT_VERSION = 1
+_MAX_TIME = 1 << 16
+_ARGUMENT = re.compile(r"(arg\d+)([+-]\d+)?|@(.+)([+-]\d+)", re.S)
+
+
+def _types(instruction: Instruction) -> tuple[str, ...]:
+    known = instruction.opcode in OPERATIONS
+    typed = operand_types(instruction.opcode, instruction.type, instruction.source_type) if known else ()
+    return typed + (WORD,) * len(instruction.sources)
+
+
+def _operand(operand: Place | Immediate, type_: str = WORD) -> dict[str, object]:
+    entry: dict[str, object] = {"operand": str(operand), "color": "RED"}
+    if isinstance(operand, Immediate):
+        is_named = operand.symbol and not re.fullmatch(r"arg\d+", operand.symbol)
+        entry["operand"] = f"@{operand.symbol}{operand.number:+}" if is_named else operand.show(type_)
+        if entry["operand"] == "#nan":
+            entry["bits"] = operand.number
+    return entry
+
+
+def _operation(instruction: Instruction, ii: int) -> dict[str, object]:
+    entry: dict[str, object] = {"opcode": instruction.opcode.upper(), "id": instruction.id}
+    entry |= {"time_step": instruction.time, "invalid_iterations": instruction.time // ii}
+    if not instruction.is_move:
+        entry["type"] = instruction.type
+    if not instruction.is_move and instruction.source_type != instruction.type:
+        entry["source_type"] = instruction.source_type
+    if instruction.sources:
+        entry["src_operands"] = list(map(_operand, instruction.sources, _types(instruction)))
+    if instruction.destinations:
+        entry["dst_operands"] = list(map(_operand, instruction.destinations))
+    return entry
+
+
+def program_text(program: TileProgram, array: Array) -> str:
+    ii, columns = program.ii, array.description.columns
+    ordered = sorted(program.instructions, key=lambda each: (each.tile[::-1], each.time % ii, each.is_move, each.id))
+    cores = []
+    for (x, y), on_tile in groupby(ordered, lambda each: each.tile):
+        groups = [
+            {"index_per_ii": slot, "operations": [_operation(each, ii) for each in in_slot]}
+            for slot, in_slot in groupby(on_tile, lambda each: each.time % ii)
+        ]
+        entries = [{"entry_id": "entry0", "instructions": groups}]
+        cores.append({"column": x, "row": y, "core_id": str(y * columns + x), "entries": entries})
+    config = {"columns": columns, "rows": array.description.rows, "compiled_ii": ii, "cores": cores}
+    document = {"format_version": FORMAT_VERSION, "array_config": config}
+    return yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None)
+
+
+def _read_place(text: str) -> Place:
+    return Register(int(text[1:])) if text.startswith("$") else Port(text.upper())
+
+
+def _read_source(entry: Any, type_: str) -> Place | Immediate:
+    text = str(entry["operand"])
+    if found := _ARGUMENT.fullmatch(text):
+        return Immediate(int(found[2] or found[4] or 0), found[1] or found[3])
+    if not text.startswith("#"):
+        return _read_place(text)
+    payload = float(text[1:]) if scalars.is_float(type_) else int(text[1:], 0)
+    return Immediate(int(entry["bits"]) if math.isnan(payload) and "bits" in entry else scalars.to_bits(payload, type_))
+
+
+def _read_instruction(entry: Any, tile: tuple[int, int], slot: int, ii: int) -> Instruction:
+    opcode, number = str(entry["opcode"]).lower(), int(entry["id"])
+    time = slot + ii * int(entry["invalid_iterations"])
+    if not 0 <= slot < ii or not 0 <= time < _MAX_TIME or time != entry["time_step"]:
+        raise ValueError(f"operation {number}: time_step must be index_per_ii + invalid_iterations * compiled_ii")
+    if opcode not in OPERATIONS and opcode not in MOVES:
+        raise ValueError(f"operation {number}: unknown opcode {entry['opcode']}")
+    type_ = WORD if opcode in MOVES else entry["type"]
+    source_type = entry.get("source_type", type_)
+    if not {type_, source_type} <= scalars.TYPES:
+        raise ValueError(f"operation {number}: types are i1 to i64, f32 and f64")
+    types = (WORD,) if opcode in MOVES else operand_types(opcode, type_, source_type)
+    if len(given := entry.get("src_operands") or []) != len(types):
+        raise ValueError(f"operation {number}: {entry['opcode']} takes {len(types)} operands")
+    destinations = tuple(_read_place(str(each["operand"])) for each in entry.get("dst_operands") or [])
+    return Instruction(number, opcode, tile, time, tuple(map(_read_source, given, types)), destinations, type_, source_type)
+
+
+def read_program(path: Path) -> TileProgram:
+    try:
+        document = yaml.load(read_text(path), yaml.CSafeLoader)
+        if document["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"format_version {document['format_version']} needs a newer cgra-map")
+        config = document["array_config"]
+        ii = int(config["compiled_ii"])
+        instructions = [
+            _read_instruction(entry, (int(core["column"]), int(core["row"])), int(group["index_per_ii"]), ii)
+            for core in config["cores"]
+            for group in core["entries"][0]["instructions"]
+            for entry in group["operations"]
+        ]
+    except KeyError as error:
+        raise InputError(f"{path}: not a tile program: the key {error} is missing") from None
+    except (yaml.YAMLError, ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
+        raise InputError(f"{path}: not a tile program: {' '.join(str(error).split())}") from None
+    return TileProgram(ii, tuple(instructions))

@@ -1,0 +1,1 @@
+"""The predicated dataflow graph, and the front end that builds it from LLVM IR."""

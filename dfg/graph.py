@@ -1,0 +1,122 @@
+"""The predicated dataflow graph: every node fires once per iteration."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import networkx as nx
+
+from dfg import scalars
+from dfg.errors import Location
+from dfg.operations import OPERATIONS, STORES
+from dfg.scalars import WORD
+
+
+@dataclass(frozen=True)
+class Use:
+    """The result of another node, from `distance` iterations ago."""
+
+    node: int
+    distance: int = 0
+
+
+@dataclass(frozen=True)
+class Immediate:
+    """A bit pattern; with a symbol, a signed offset from that argument's value or that buffer's address."""
+
+    number: int
+    symbol: str | None = None
+
+    def show(self, type_: str) -> str:
+        if self.symbol is None:
+            return "#" + scalars.show(scalars.from_bits(self.number, type_), type_)
+        return f"{self.symbol}{self.number:+}" if self.number else self.symbol
+
+
+Operand = Use | Immediate
+
+
+@dataclass(frozen=True)
+class Node:
+    opcode: str
+    operands: tuple[Operand, ...]
+    location: Location
+    type: str = WORD
+    source: str = WORD  # see `operand_types`
+    role: str = ""
+
+    @property
+    def uses(self) -> list[Use]:
+        return [operand for operand in self.operands if isinstance(operand, Use)]
+
+
+@dataclass(frozen=True)
+class Order:
+    """`after` of `distance` iterations later must not overtake `before`."""
+
+    before: int
+    after: int
+    distance: int
+
+
+@dataclass
+class Graph:
+    name: str
+    nodes: dict[int, Node] = field(default_factory=dict)
+    orders: list[Order] = field(default_factory=list)
+    executable: bool = True  # False for a bare graph, which has structure but no meaning
+
+    def add(self, node: Node) -> int:
+        number = next(reversed(self.nodes), -1) + 1
+        self.nodes[number] = node
+        return number
+
+    def edges(self) -> Iterator[tuple[int, int, Use]]:
+        """Each (consumer, operand position, use)."""
+        for number, node in self.nodes.items():
+            for position, operand in enumerate(node.operands):
+                if isinstance(operand, Use):
+                    yield number, position, operand
+
+    def dependences(self, carried: bool) -> "nx.DiGraph[int]":
+        """Uses and orders as one digraph, with or without those that cross iterations."""
+        digraph: nx.DiGraph[int] = nx.DiGraph()
+        digraph.add_nodes_from(self.nodes)
+        digraph.add_edges_from((use.node, user) for user, _, use in self.edges() if carried or not use.distance)
+        digraph.add_edges_from((order.before, order.after) for order in self.orders if carried or not order.distance)
+        return digraph
+
+    def firing_order(self) -> list[int]:
+        return list(nx.lexicographical_topological_sort(self.dependences(carried=False)))
+
+    def order_gap(self, order: Order) -> int:
+        """Cycles that an order needs: a store shows to other accesses one cycle later."""
+        is_return = self.nodes[order.after].opcode.startswith("return")
+        return int(self.nodes[order.before].opcode in STORES and not is_return)
+
+    def renumbered(self) -> "Graph":
+        """The same graph, numbered from 0 in firing order."""
+        new = {old: number for number, old in enumerate(self.firing_order())}
+        nodes = {
+            number: replace(
+                self.nodes[old],
+                operands=tuple(
+                    Use(new[operand.node], operand.distance) if isinstance(operand, Use) else operand
+                    for operand in self.nodes[old].operands
+                ),
+            )
+            for old, number in new.items()
+        }
+        orders = [Order(new[order.before], new[order.after], order.distance) for order in self.orders]
+        return Graph(self.name, nodes, orders, self.executable)
+
+    def check(self) -> None:
+        """Asserts what every pass may rely on."""
+        for _, _, use in self.edges():
+            assert use.node in self.nodes, f"node {use.node} is used but missing"
+        assert nx.is_directed_acyclic_graph(self.dependences(carried=False)), "a cycle within one iteration"
+        if self.executable:
+            for number, node in self.nodes.items():
+                assert len(node.operands) == OPERATIONS[node.opcode].arity, f"node {number} has the wrong arity"
+            for user, position, use in self.edges():
+                is_back_edge = self.nodes[user].opcode == "phi_start" and position == 1
+                assert use.distance <= is_back_edge, f"node {user} uses an earlier iteration without a phi_start"

@@ -1,0 +1,46 @@
+"""What a kernel exchanges with its host: arguments, buffers and the return value."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """A name that the host binds at launch.
+
+    A `scalar` is bound to its value, the other kinds to an address. A `pointer` is a buffer that the caller gives;
+    a `global` is one that the caller may give; `private` ones are constant tables, stack arrays and spills.
+    """
+
+    name: str
+    kind: Literal["scalar", "pointer", "global", "private"]
+    type: str  # of the scalar, or of the buffer's elements
+    label: str  # its name in the source
+    size: int = 0  # bytes, where the kernel fixes them
+    initial: bytes = b""  # the first bytes; the rest are zero
+    shape: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Interface:
+    function: str
+    symbols: tuple[Symbol, ...]  # buffers lie in memory in this order
+    returns: str | None
+    aliases: tuple[tuple[str, ...], ...] = ()  # groups of buffers that may overlap
+    fast_math: bool = False
+
+    @property
+    def parameters(self) -> list[Symbol]:
+        return [symbol for symbol in self.symbols if symbol.kind in ("scalar", "pointer")]
+
+    @property
+    def buffers(self) -> list[Symbol]:
+        return [symbol for symbol in self.symbols if symbol.kind != "scalar"]
+
+    def group_of(self, buffer: str) -> str:
+        """One name for all the buffers that may overlap this one."""
+        return next((group[0] for group in self.aliases if buffer in group), buffer)
+
+
+# Separate buffers lie at least this far apart, which is what lets compilers' overlap checks fold away.
+BUFFER_GAP = 4096

@@ -1,0 +1,98 @@
+"""From a kernel's file to its parsed function."""
+
+import importlib.util
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from dfg.errors import InputError, read_bytes, read_text
+from dfg.isolation import ChildDiedError, isolated
+from dfg.llvm.normalise import normalise
+from dfg.llvm.parse import Module
+from dfg.llvm.syntax import Function
+from dfg.llvm.text import definitions
+
+C_LANGUAGES = {".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++"}
+_TOOL_SECONDS = 120
+_CLANG_NAMES = ("clang", *(f"clang-{version}" for version in range(22, 13, -1)))
+# The front end runs LLVM's passes itself, knowing that buffers are separate; clang only parses.
+_CLANG_FLAGS = ("-S", "-emit-llvm", "-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fno-math-errno", "-w")
+_OLD_C_FLAGS = ("-Wno-implicit-function-declaration", "-Wno-implicit-int", "-Wno-int-conversion")
+
+
+@dataclass(frozen=True)
+class Source:
+    function: Function
+    original: str  # the IR that the native reference runs
+    aliases: tuple[tuple[str, ...], ...]
+
+    @property
+    def defined(self) -> set[str]:
+        return set(definitions(self.original))
+
+    @property
+    def reassociates_floats(self) -> bool:
+        """Whether every float sum and product may be regrouped."""
+        arithmetic = re.findall(r" = f(?:add|sub|mul) (.*)", self.original)
+        return all(re.search(r"\b(fast|reassoc) ", operation) for operation in arithmetic)
+
+    @property
+    def fast_math(self) -> bool:
+        """Whether the IR lets float results differ from those of its operations as written."""
+        return bool(re.search(r" = (\w+ )+(fast|reassoc|arcp|afn) ", self.original))
+
+
+def find_compiler() -> list[str] | None:
+    if clang := next(filter(None, map(shutil.which, _CLANG_NAMES)), None):
+        return [clang]
+    if importlib.util.find_spec("ziglang"):
+        return [sys.executable, "-m", "ziglang", "cc", "-fno-sanitize=undefined", "-fno-stack-protector"]
+    return None
+
+
+def _compile(path: Path, flags: Sequence[str]) -> str:
+    read_bytes(path)
+    compiler = find_compiler()
+    if compiler is None:
+        raise InputError(f'{path}: compiling C needs clang on PATH, or `pip install ".[clang]"` in the cgra-map checkout')
+    language = C_LANGUAGES[path.suffix.lower()]
+    # Without this clang drops a static kernel that nothing calls.
+    extra = (*_OLD_C_FLAGS, "-Xclang", "-femit-all-decls") if language == "c" else ("-fno-exceptions",)
+    file = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "kernel.ll")
+        command = [*compiler, *_CLANG_FLAGS, *extra, *flags, "-x", language, file, "-o", str(output)]
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_TOOL_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise InputError(f"{path}: the compiler did not finish within {_TOOL_SECONDS} s") from None
+        if done.returncode:
+            errors = re.findall(r"^.*\berror\b.*$", done.stderr, re.M)[:5] or [done.stderr.strip()]
+            raise InputError(f"{path} does not compile:\n" + "\n".join(errors))
+        return read_text(output)
+
+
+def read_source(
+    path: Path, function: str | None = None, aliases: Sequence[Sequence[str]] = (), compiler_flags: Sequence[str] = ()
+) -> Source:
+    suffix = path.suffix.lower()
+    content: str | bytes
+    if suffix in C_LANGUAGES:
+        content = _compile(path, compiler_flags)
+    elif compiler_flags:
+        raise InputError(f"{path}: -D and -I apply only to C and C++ files")
+    else:
+        content = read_bytes(path) if suffix == ".bc" else read_text(path)
+    if isinstance(content, str) and "\0" in content:
+        raise InputError(f"{path}: a binary file, not LLVM IR text; bitcode must be named .bc")
+    try:
+        done = isolated(partial(normalise, content, str(path), function, [list(g) for g in aliases]), _TOOL_SECONDS)
+    except ChildDiedError as death:
+        raise InputError(f"{path}: LLVM could not process this file: {death}") from None
+    return Source(Module(done.optimised, path.name).function(done.function), done.original, done.aliases)

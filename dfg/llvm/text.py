@@ -1,0 +1,43 @@
+"""Names and top-level items in LLVM's printed text."""
+
+import re
+
+NAME = r'(?:"[^"]*"|[-\w.$]+)'
+
+
+def unescape(text: str) -> bytes:
+    return re.sub(
+        rb"\\(\\|[0-9A-F]{2})", lambda code: b"\\" if code[1] == b"\\" else bytes([int(code[1], 16)]), text.encode()
+    )
+
+
+def unquote(name: str) -> str:
+    return unescape(name[1:-1]).decode(errors="replace") if name.startswith('"') else name
+
+
+def quote(name: str) -> str:
+    return '"' + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode()) + '"'
+
+
+def definitions(text: str) -> dict[str, tuple[str, str]]:
+    """The header line and body of each function that the module defines."""
+    pattern = rf"^(define [^@\n]*@({NAME})\([^\n]*)\n(.*?)^}}$"
+    return {unquote(name): (header, body) for header, name, body in re.findall(pattern, text, re.M | re.S)}
+
+
+def callees(body: str) -> list[str]:
+    return [unquote(name) for name in re.findall(rf"\b(?:call|invoke) [^@\n]*@({NAME})\(", body)]
+
+
+def source_name(symbol: str) -> str:
+    """The qualified name inside an Itanium C++ symbol, without template or parameter types."""
+    prefix = re.match(r"_Z(N?)[KVL]*(?=\d)", symbol)
+    if not prefix:
+        return symbol
+    parts: list[str] = []
+    rest = symbol[prefix.end() :]
+    while (length := re.match(r"L?(\d+)", rest)) and (prefix[1] or not parts):
+        end = length.end() + int(length[1])
+        parts.append(rest[length.end() : end])
+        rest = rest[end:]
+    return "::".join(parts)

@@ -1,0 +1,1 @@
+"""Lowering: control flow -> a tree of guarded loops -> one flat tick -> the predicated graph."""

@@ -1,0 +1,136 @@
+"""The kernel's buffers, and which of them each pointer can reach."""
+
+from collections import Counter
+
+from dfg.errors import UnsupportedError
+from dfg.interface import Interface, Symbol
+from dfg.llvm.layout import Layout, scalar_type
+from dfg.llvm.read import Source
+from dfg.llvm.syntax import Function, GlobalAddress, Instruction, Literal, Local, Term, Type
+from dfg.llvm.text import source_name
+from dfg.scalars import MEMORY_FORMATS
+
+MAX_BUFFER_BYTES = 1 << 30
+
+
+def stack_name(alloca: Instruction) -> str:
+    return f"stack.{alloca.name}"
+
+
+def global_name(name: str) -> str:
+    """Its key in data files, kept apart from the keys that arguments and the result have."""
+    plain = source_name(name)
+    return f"@{plain}" if plain == "return" or plain.rstrip("0123456789") == "arg" else plain
+
+
+class Provenance:
+    def __init__(self, function: Function) -> None:
+        self.reach = {
+            parameter.name: frozenset({f"arg{position}"})
+            for position, parameter in enumerate(function.parameters)
+            if parameter.type.kind == "ptr"
+        }
+        instructions = [instruction for block in function.blocks.values() for instruction in block]
+        self.reach |= {each.name: frozenset({stack_name(each)}) for each in instructions if each.opcode == "alloca"}
+        self.globals = _global_names(function)
+        self.everything = frozenset(self.globals.values()).union(*self.reach.values())
+        derived = [each for each in instructions if each.name and each.opcode != "alloca"]
+        while sum(map(self._update, derived)):
+            pass
+
+    def _update(self, instruction: Instruction) -> bool:
+        before = self.reach.get(instruction.name, frozenset())
+        self.reach[instruction.name] = self.of(instruction)
+        return self.reach[instruction.name] != before
+
+    def of(self, term: Term) -> frozenset[str]:
+        if isinstance(term, Local):
+            return self.reach.get(term.name, frozenset())
+        if isinstance(term, GlobalAddress):
+            return frozenset({self.globals[term.name]} if term.name in self.globals else ())
+        if isinstance(term, Literal):
+            return frozenset().union(*map(self.of, term.value if isinstance(term.value, tuple) else ()))
+        if term.opcode == "inttoptr":
+            return self.everything
+        return frozenset().union(*(self.of(each) for each in term.operands if each.type.lane.kind == "ptr"))
+
+
+def _global_names(function: Function) -> dict[str, str]:
+    uses = Counter(map(global_name, function.globals))
+    return {name: global_name(name) if uses[global_name(name)] == 1 else name for name in function.globals}
+
+
+def _storable(type_: Type) -> str | None:
+    if type_.kind in ("float", "double") or type_.kind in MEMORY_FORMATS:
+        return scalar_type(type_)
+    return None
+
+
+def _array_form(type_: Type) -> tuple[str, tuple[int, ...]]:
+    """An object's element type and shape; one of mixed fields counts as bytes."""
+    shape: list[int] = []
+    while type_.is_sequence:
+        shape.append(type_.count)
+        type_ = type_.members[0]
+    if type_.is_aggregate:
+        kinds = {_array_form(member)[0] for member in type_.members}
+        return kinds.pop() if len(kinds) == 1 else "i8", (-1,)
+    element = _storable(type_)
+    return (element, tuple(shape)) if element else ("i8", (-1,))
+
+
+def _element_types(function: Function, provenance: Provenance) -> dict[str, str]:
+    """The type in which each buffer is mostly accessed."""
+    votes: dict[str, Counter[str]] = {}
+    for block in function.blocks.values():
+        for each in block:
+            if each.opcode in ("load", "store"):
+                type_ = _storable((each.type if each.opcode == "load" else each.operands[0].type).lane)
+                for buffer in provenance.of(each.operands[-1]):
+                    votes.setdefault(buffer, Counter())[type_ or "i8"] += 1
+    return {buffer: counts.most_common(1)[0][0] for buffer, counts in votes.items()}
+
+
+def _label(function: Function, local: str, default: str) -> str:
+    return function.variables.get(local) or (default if local.isdigit() else local)
+
+
+def _object(name: str, label: str, type_: Type, layout: Layout, initial: bytes, private: bool) -> Symbol:
+    element, shape = _array_form(type_)
+    if (size := layout.size(type_)) > MAX_BUFFER_BYTES:
+        raise UnsupportedError(f"{label}, of {size:,} bytes", f"the limit is {MAX_BUFFER_BYTES >> 30} GiB")
+    return Symbol(name, "private" if private else "global", element, label, size, initial, shape)
+
+
+def describe_interface(source: Source, layout: Layout, provenance: Provenance) -> Interface:
+    function = source.function
+    elements = _element_types(function, provenance)
+    symbols = []
+    for position, parameter in enumerate(function.parameters):
+        name = f"arg{position}"
+        label = _label(function, parameter.name, name)
+        if parameter.type.is_aggregate:
+            raise UnsupportedError(f"the struct or vector parameter {label}", "pass a pointer to it")
+        if parameter.type.kind == "ptr":
+            symbols.append(Symbol(name, "pointer", elements.get(name, "i32"), label))
+        else:
+            symbols.append(Symbol(name, "scalar", scalar_type(parameter.type), label))
+    for variable in function.globals.values():
+        name = provenance.globals[variable.name]
+        initial = layout.image(variable.initializer) if variable.initializer else b""
+        private = variable.constant and variable.initializer is not None
+        symbols.append(_object(name, name.rsplit(".", 1)[-1], variable.type, layout, initial, private))
+    instructions = [each for block in function.blocks.values() for each in block]
+    for each in instructions:
+        if each.opcode == "alloca":
+            count = each.operands[0] if each.operands else Literal(Type("i32"), 1)
+            if not isinstance(count, Literal) or not isinstance(count.value, int):
+                advice = "give it a constant size, or pass it in as a buffer"
+                raise UnsupportedError("a variable-length stack array", advice, each.location)
+            type_ = Type("array", (each.element,), count.value)
+            symbols.append(_object(stack_name(each), _label(function, each.name, "local"), type_, layout, b"", True))
+    if function.returns.is_aggregate or function.returns.kind == "ptr":
+        what = "pointer" if function.returns.kind == "ptr" else "struct or vector"
+        raise UnsupportedError(f"a {what} as the result", "return a number, or store the result in a buffer")
+    returns = None if function.returns.kind == "void" else scalar_type(function.returns)
+    return Interface(source_name(function.name), tuple(symbols), returns, source.aliases, source.fast_math)

@@ -1,0 +1,194 @@
+"""From the loop tree to one tick: a single loop body that runs one innermost iteration each time round.
+
+Code before an inner loop shares that loop's first tick, and code after it the last. A loop whose guard is false
+still takes one tick. Loops that follow each other take turns, each with a flag that says it is active.
+"""
+
+from dataclasses import dataclass, field, replace
+
+from dfg.interface import Interface
+from dfg.lower.builder import Builder, named
+from dfg.lower.dependence import written_groups
+from dfg.lower.tree import Effect, Item, Loop, Program, Rewriter, continues, loops_in, results_of
+from dfg.lower.value import Value
+from dfg.scalars import BOOL
+
+
+@dataclass
+class State:
+    """A value kept between ticks: `first` where `start` holds, else the `next` of the tick before, where `keep` held."""
+
+    first: Value
+    start: Value
+    next: Value
+    keep: Value
+    defined: Value  # it has a value exactly in the ticks in which this holds
+    next_is_needed: Value  # may be assumed while computing `next`
+
+
+@dataclass
+class Tick:
+    first: Value  # true in the first tick only
+    running: Value  # true up to and including the last tick
+    last: Value
+    result: Value | None = None
+    effects: dict[Effect, Effect] = field(default_factory=dict)  # by the tree's effect, in program order
+    states: dict[Value, State] = field(default_factory=dict)
+    gated_counters: dict[Effect, tuple[Value, Value]] = field(default_factory=dict)  # innermost counter, loop's guard
+
+
+class _Flattener:
+    def __init__(self, build: Builder, program: Program, interface: Interface) -> None:
+        self.build, self.interface = build, interface
+        self.written = written_groups(program.body, interface)
+        first = build.leaf(BOOL, "first iteration")
+        self.tick = Tick(first, first, build.true)
+        self.register(first, build.true, build.false)
+
+    def register(self, leaf: Value, first: Value, next_: Value) -> None:
+        true = self.build.true
+        self.tick.states[leaf] = State(first, self.tick.first, next_, true, true, true)
+
+    def place(self, effect: Effect, values: Rewriter, when: Value) -> Effect:
+        guard = self.build.both(when, values(effect.guard))
+        operands = tuple(map(values, effect.operands))
+        placed = replace(effect, operands=operands, guard=guard, result=effect.result and values.fresh(effect.result))
+        self.tick.effects[effect] = placed
+        return placed
+
+    def is_repeatable(self, effect: Effect) -> bool:
+        return effect.op != "store" and self.written.isdisjoint(map(self.interface.group_of, effect.buffers))
+
+    def body(self, items: list[Item], values: Rewriter, on: Value, owner: Loop | None) -> tuple[Rewriter, Value]:
+        """Places a body that runs where `on` holds. Returns its values in its last tick, and when that is."""
+        build, loops = self.build, loops_in(items)
+        if not loops:
+            for effect in items:
+                assert isinstance(effect, Effect)
+                self.place(effect, values, on)
+            return values, on
+        build.location = loops[0].location
+        active = [build.leaf(BOOL, f"loop {n + 1} active") for n in range(len(loops))] if loops[1:] else [build.true]
+        bounds = [items.index(loop) for loop in loops] + [len(items)]
+        finishes: list[Value] = []
+        held: list[tuple[Value, Value, Value]] = []
+        for phase, loop in enumerate(loops):
+            here, is_alone = build.both(on, active[phase]), owner is None and len(loops) == 1
+            counter = self.new_counter(loop)
+            fresh = self.fresh_flag(loop, counter, owner is None and not phase)
+            at_start = values.fork()
+            if not phase:
+                held = self.before_first_loop(items[: bounds[0]], values, at_start, on, build.both(here, fresh))
+            after, finish = self.loop(loop, counter, values, at_start, here, fresh, is_alone)
+            finishes.append(finish)
+            following = items[bounds[phase] + 1 : bounds[phase + 1]]
+            for effect in following:
+                assert isinstance(effect, Effect)
+                self.place(effect, after, finish)
+            if loop is not loops[-1]:
+                for result in [result for item in (loop, *following) for result in results_of(item)]:
+                    kept = named(values.fresh(result), "result of an earlier loop")
+                    self.register(kept, build.number(0, kept.type), build.select(finish, after(result), kept))
+        if loops[1:]:
+            for phase, flag in enumerate(active):
+                entered = finishes[phase - 1] if phase or owner else build.false
+                stays = build.both(flag, build.negate(finishes[phase]))
+                self.register(flag, build.number(not phase, BOOL), build.either(entered, stays))
+        unfinished = build.negate(finishes[-1]) if owner else build.true
+        for kept, value, loaded in held:
+            defined = self.tick.states[kept].defined
+            self.tick.states[kept] = State(value, loaded, kept, build.both(defined, unfinished), defined, defined)
+        return after, finishes[-1]
+
+    def before_first_loop(
+        self, items: list[Item], later: Rewriter, at_start: Rewriter, on: Value, start: Value
+    ) -> list[tuple[Value, Value, Value]]:
+        """Repeats what is safe to repeat in every tick; the rest happens once, and its results are to be held."""
+        held = []
+        for effect in items:
+            assert isinstance(effect, Effect)
+            if effect.result and self.is_repeatable(effect):
+                self.place(effect, later, on)
+                at_start.done[effect.result] = later(effect.result)
+                continue
+            placed = self.place(effect, at_start, start)
+            if effect.result and placed.result:
+                defined = self.build.both(on, later(effect.guard))
+                kept = later.fresh(effect.result)
+                self.tick.states[kept] = State(kept, start, kept, defined, defined, defined)
+                held.append((kept, placed.result, placed.guard))
+        return held
+
+    def new_counter(self, loop: Loop) -> Value:
+        self.build.location = loop.location
+        return self.build.counter(loop.counter.role)
+
+    def fresh_flag(self, loop: Loop, counter: Value, starts_the_run: bool) -> Value:
+        """True in a loop's first tick, and false in its other ticks."""
+        role = f"{_title(loop)} starts"
+        if starts_the_run:
+            return self.tick.first
+        return self.build.leaf(BOOL, role) if loop.children else named(self.build("icmp_eq", counter, 0), role)
+
+    def loop(
+        self, loop: Loop, counter: Value, outside: Rewriter, at_start: Rewriter, here: Value, fresh: Value, is_alone: bool
+    ) -> tuple[Rewriter, Value]:
+        """Places a loop that control is at where `here` holds. Returns the values after it, and when it finishes."""
+        build, title = self.build, _title(loop)
+        guard = outside(loop.guard)
+        on = build.both(here, guard)
+        limit = loop.limit and outside(loop.limit)
+        inside = outside.fork()
+        inside.done[loop.counter] = counter
+        carried = [inside.fresh(carry.value) for carry in loop.carries]
+        inside, end = self.body(loop.body, inside, on, loop)
+        again = continues(build, counter, limit, loop.step) if limit else inside(loop.again)
+        build.location = loop.location
+        zero, step = build.number(0), build.number(loop.step)
+        if not loop.children:
+            self.tick.gated_counters |= {effect: (counter, on) for effect in loop.body if isinstance(effect, Effect)}
+            # Folding the conditions into the limit keeps them off the counter's own cycle.
+            more = build("icmp_before", counter, build.select(on, build("add", limit, -loop.step), zero)) if limit else None
+            more = more or build.both(on, again)
+        else:
+            step = named(build.select(end, step, zero), f"step of {counter.role}")
+            more = build.both(on, build.either(build.negate(end), again))
+            if limit:
+                reachable = named(build("sub", build("smax", limit, 1), step), f"limit of {counter.role}")
+                more = build("icmp_before", counter, build.select(guard, reachable, zero))
+        named(more, f"{title} goes on")
+        finish = named(build.both(here, named(build.negate(more), f"{title} done")), f"{title} done")
+        advanced = named(build("add", counter, step), f"{counter.role} + step")
+        wrapped = advanced if is_alone else named(build.select(more, advanced, zero), f"next {counter.role}")
+        self.register(counter, zero, wrapped)
+        keep = guard if is_alone else build.both(here, more)
+        if fresh.op == "leaf" and fresh is not self.tick.first:
+            self.register(fresh, build.true, build.negate(keep))
+        for carry, value in zip(loop.carries, carried, strict=True):
+            next_ = build.select(end, inside(carry.next), value) if loop.children else inside(carry.next)
+            if not next_.role or value.role.endswith(f" {next_.role}"):
+                next_.role = f"next {value.role}" if next_.op != "number" else ""
+            needed = on if loop.children else build.both(on, again)
+            self.tick.states[value] = State(at_start(carry.first), build.both(on, fresh), next_, keep, on, needed)
+        if is_alone and limit and limit.low >= 1 and guard is build.true:
+            self.tick.running = named(build("icmp_before", counter, limit), f"{title} running")
+        after = outside.fork()
+        after.done |= {leaf: inside(value) for leaf, value in loop.exits.items()}
+        return after, finish
+
+    def run(self, program: Program) -> Tick:
+        build, tick = self.build, self.tick
+        values, tick.last = self.body(program.body, Rewriter(build), build.true, None)
+        tick.result = program.result and values(program.result)
+        if loops_in(program.body) and tick.running is tick.first:
+            running = tick.running = build.leaf(BOOL, "kernel running")
+            tick.states[running] = State(build.true, tick.first, running, build.negate(tick.last), running, running)
+        return tick
+
+
+def _title(loop: Loop) -> str:
+    return loop.counter.role.split("counter")[0] + "loop"
+
+
+def flatten(build: Builder, program: Program, interface: Interface) -> Tick:
+    return _Flattener(build, program, interface).run(program)

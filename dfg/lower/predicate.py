@@ -1,0 +1,249 @@
+"""From a tick's always-defined values to the predicated graph.
+
+A guarded load is false where its guard fails, and that spreads to whatever uses it. So each value is built under
+the conditions known to hold where it is used. Where those do not cover a load's guard, a phi fills the gap with
+zero. Whenever a node is true, it has the value that the tick gives it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from dfg import scalars
+from dfg.graph import Graph, Immediate, Node, Operand, Use
+from dfg.interface import Interface
+from dfg.lower.addresses import Addresses
+from dfg.lower.builder import Builder
+from dfg.lower.flatten import Tick
+from dfg.lower.roles import describe
+from dfg.lower.tree import Effect, Rewriter
+from dfg.lower.value import OPCODES, Value, split_offset
+from dfg.scalars import BOOL
+
+Conditions = frozenset[Value]
+NOTHING: Conditions = frozenset()
+
+
+@dataclass(frozen=True)
+class Signal:
+    operand: Operand
+    needs: Conditions = NOTHING  # it is true whenever all of these hold
+    implies: Conditions = NOTHING  # all of these hold whenever it is true
+
+
+def as_immediate(value: Value) -> Immediate | None:
+    if value.op == "number":
+        return Immediate(value.bits)
+    base, offset = split_offset(value)
+    while base.op in ("sext", "cast_trunc") and base.args[0].op == "symbol":
+        base = base.args[0]
+    return Immediate(offset, base.symbol) if base.op == "symbol" else None
+
+
+def _bound(condition: Value) -> tuple[Value | None, int]:
+    limit = condition.args[1]
+    return (None, limit.number) if limit.number is not None else split_offset(limit)
+
+
+def holds(condition: Value, known: Conditions) -> bool:
+    """Whether `known` has the condition, or a tighter bound on the same loop's counter."""
+    if condition in known:
+        return True
+    if condition.op != "icmp_before":
+        return False
+    base, offset = _bound(condition)
+    return any(
+        other.op == "icmp_before" and other.args[0] is condition.args[0] and (bound := _bound(other))[0] is base and bound[1] <= offset
+        for other in known
+    )
+
+
+def _beyond(conditions: Iterable[Value], known: Conditions) -> Conditions:
+    return frozenset(condition for condition in conditions if not holds(condition, known))
+
+
+class Predicator:
+    def __init__(self, build: Builder, tick: Tick, interface: Interface) -> None:
+        self.build, self.tick, self.graph = build, tick, Graph(interface.function)
+        self.labels = {symbol.name: symbol.label for symbol in interface.symbols}
+        self.addresses = Addresses(build, {symbol.name for symbol in interface.buffers})
+        self.always = frozenset(build.conjuncts(tick.running))
+        self.producers = {effect.result: key for key, effect in tick.effects.items() if effect.result}
+        self.placed: dict[Effect, int] = {}
+        self.versions: dict[Value, list[Signal]] = {}
+        self.shared: dict[tuple[object, ...], int] = {}
+        self.phis: dict[Value, int] = {}
+        self.open_states: list[Value] = []
+        self.views: dict[Value, tuple[Value, Value]] = {}
+        self.viewers: dict[Value, Rewriter] = {}
+        self.purpose = ""
+
+    def node(self, opcode: str, about: Value, operands: list[Operand], role: str, source: str | None = None) -> Use:
+        node = Node(opcode, tuple(operands), about.location, about.type, source or about.type, role)
+        if (key := (opcode, node.operands, node.type, node.source)) not in self.shared:
+            self.shared[key] = self.graph.add(node)
+        return Use(self.shared[key])
+
+    def assuming(self, known: Conditions, condition: Value) -> Conditions:
+        return known.union(self.build.conjuncts(condition))
+
+    def value(self, value: Value, known: Conditions) -> Signal:
+        """A signal for `value` that is true at least whenever `known` holds."""
+        if immediate := as_immediate(value):
+            return Signal(immediate)
+        for version in self.versions.setdefault(value, []):
+            if not _beyond(version.needs, known):
+                return version
+        signal = self.leaf(value, known) if value.op == "leaf" else self.operation(value, known)
+        self.versions[value].append(signal)
+        return signal
+
+    def ordinary(self, value: Value, inputs: list[Signal]) -> Signal:
+        role = value.role or self.purpose or describe(value)
+        use = self.node(OPCODES.get(value.op, value.op), value, [each.operand for each in inputs], role, value.args[-1].type)
+        return Signal(use, NOTHING.union(*(s.needs for s in inputs)), NOTHING.union(*(s.implies for s in inputs)))
+
+    def operation(self, value: Value, known: Conditions) -> Signal:
+        if value.op not in ("sel", "both", "either"):
+            return self.ordinary(value, [self.value(arg, known) for arg in value.args])
+        build, condition = self.build, value.args[0]
+        choices = {"both": (value.args[1], build.false), "either": (build.true, value.args[1])}.get(value.op, value.args[1:])
+        guards = (condition, build.negate(condition))
+        arms = [self.value(arm, self.assuming(known, guard)) for arm, guard in zip(choices, guards, strict=True)]
+        if not any(_beyond(arm.needs, known) for arm in arms):
+            inputs = {"both": arms[:1], "either": arms[1:]}.get(value.op, arms)
+            return self.ordinary(value, [self.value(condition, known), *inputs])
+        a, b = (self.gate(arm, of, guard, known) for arm, of, guard in zip(arms, choices, guards, strict=True))
+        return Signal(self.node("phi", value, [a.operand, b.operand], describe(value)), a.needs | b.needs, a.implies & b.implies)
+
+    def gate(self, signal: Signal, of: Value, guard: Value, known: Conditions, implied: Conditions = NOTHING) -> Signal:
+        """`signal`, made false where the guard fails. The result's `needs` leave the guard out."""
+        parts = self.build.conjuncts(guard)
+        implied |= signal.implies
+        needs, tests = signal.needs, []
+        once = self.tick.first in parts and self.tick.first not in implied
+        if once:
+            implied |= {self.tick.first, *self.always}
+        # A later condition often depends on a load that the earlier ones guard, and then stands for them all.
+        for position in reversed(range(len(parts))):
+            if not holds(parts[position], implied):
+                test = self.value(parts[position], known.union(parts[:position]))
+                tests.append((parts[position], test.operand))
+                needs, implied = needs | test.needs, implied | test.implies | {parts[position]}
+        operand, name = signal.operand, self.name_of(of, signal)
+        if once:
+            operand = self.node("grant_once", of, [operand], f"{name}, once")
+        if tests:
+            condition, enable = tests.pop()
+            for other, test_operand in reversed(tests):
+                condition = self.build.both(condition, other)
+                enable = self.node("and", condition, [enable, test_operand], describe(condition))
+            operand = self.node("grant_predicate", of, [operand, enable], f"{name} if {describe(condition)}")
+        return Signal(operand, _beyond(needs, frozenset(parts)), implied)
+
+    def name_of(self, value: Value, signal: Signal) -> str:
+        if isinstance(signal.operand, Use):
+            return self.graph.nodes[signal.operand.node].role.split(" if ")[0]
+        return describe(value)
+
+    def gated(self, value: Value, guard: Value, known: Conditions) -> Signal:
+        return self.gate(self.value(value, self.assuming(known, guard)), value, guard, known)
+
+    def leaf(self, leaf: Value, known: Conditions) -> Signal:
+        build = self.build
+        if leaf in self.views:
+            counter, guard = self.views[leaf]
+            parts = frozenset(build.conjuncts(guard))
+            if _beyond(parts, known):
+                return self.value(counter, known)
+            signal = self.gated(counter, guard, NOTHING)
+            return replace(signal, needs=signal.needs | parts)
+        if leaf in self.producers:
+            key = self.producers[leaf]
+            use, guard = Use(self.effect(key)), build.both(self.tick.running, self.tick.effects[key].guard)
+        else:
+            use, guard = Use(self.state(leaf)), self.tick.states[leaf].defined
+        ordered = build.conjuncts(guard)
+        parts, missing = frozenset(ordered), _beyond(ordered, known | self.always)
+        if not missing:
+            return Signal(use, parts - self.always, parts)
+        absent = build.negate(build.all(part for part in ordered if part in missing))
+        zero = build.number(0, leaf.type)
+        filler = self.gate(Signal(Immediate(0)), zero, absent, known)
+        joined = self.node("phi", leaf, [use, filler.operand], f"{describe(leaf)} or 0")
+        return Signal(joined, (parts - missing - self.always) | filler.needs)
+
+    def state(self, leaf: Value) -> int:
+        if leaf not in self.phis:
+            state = self.tick.states[leaf]
+            purpose, self.purpose = self.purpose, ""
+            seed = self.gated(state.first, state.start, self.always).operand
+            self.purpose = purpose
+            self.phis[leaf] = self.graph.add(Node("phi_start", (seed,), leaf.location, leaf.type, leaf.type, describe(leaf)))
+            self.open_states.append(leaf)
+        return self.phis[leaf]
+
+    def close_states(self) -> None:
+        while self.open_states:
+            leaf = self.open_states.pop(0)
+            state, number = self.tick.states[leaf], self.phis[leaf]
+            known = self.assuming(self.assuming(self.always, state.keep), state.next_is_needed)
+            back = self.gate(self.value(state.next, known), state.next, state.keep, self.always).operand
+            node = self.graph.nodes[number]
+            operands = (node.operands[0], Use(back.node, 1) if isinstance(back, Use) else back)
+            self.graph.nodes[number] = replace(node, operands=operands)
+
+    def through_gated_counter(self, key: Effect, part: Value) -> Value:
+        """One grant on the innermost counter guards every access whose address is computed from it."""
+        if key not in self.tick.gated_counters:
+            return part
+        counter, on = self.tick.gated_counters[key]
+        if counter not in self.viewers:
+            view = self.build.counter(counter.role)
+            self.views[view] = counter, self.build.both(self.tick.running, on)
+            self.viewers[counter] = Rewriter(self.build, {counter: view})
+        shared_with_data = any(leaf.recurrent or leaf in self.producers for leaf in part.leaves)
+        return part if shared_with_data else self.viewers[counter](part)
+
+    def effect(self, key: Effect) -> int:
+        if key in self.placed:
+            return self.placed[key]
+        effect, outer_purpose = self.tick.effects[key], self.purpose
+        guard = self.build.both(self.tick.running, effect.guard)
+        known = self.assuming(NOTHING, guard)
+        label = " or ".join(self.labels[name] for name in sorted(effect.buffers))
+        opcode, values, role, self.purpose = effect.op, list(effect.operands), "quotient or remainder", ""
+        signals = [self.value(value, known) for value in values[bool(label) :]]
+        if label:
+            self.build.location = effect.location
+            parts = self.addresses.split(values[0], scalars.size_of(effect.type))
+            parts = tuple(self.through_gated_counter(key, part) for part in parts)
+            self.purpose = f"address of {label}"
+            signals += [self.value(part, known) for part in parts]
+            opcode, values = opcode + "_indexed" * (len(parts) == 2), [*values[1:], *parts]
+            role = f"{'read' if effect.op == 'load' else 'write'} {label}[]"
+        self.purpose = ""
+        # The last operand that is a node is the one most likely to share its grant with other accesses.
+        chosen = max(range(len(signals)), key=lambda at: (isinstance(signals[at].operand, Use), at))
+        implied = NOTHING.union(*(signal.implies for signal in signals))
+        signals[chosen] = self.gate(signals[chosen], values[chosen], guard, NOTHING, implied)
+        source = values[-1].type if opcode.endswith("_indexed") else effect.type
+        operands = tuple(signal.operand for signal in signals)
+        self.placed[key] = self.graph.add(Node(opcode, operands, effect.location, effect.type, source, role))
+        self.purpose = outer_purpose
+        return self.placed[key]
+
+    def run(self) -> tuple[Graph, dict[Effect, int], int]:
+        """The graph without its orders, the node of each effect that is needed, and the return's node."""
+        tick = self.tick
+        for key, effect in tick.effects.items():
+            if effect.op == "store" and effect.guard is not self.build.false:
+                self.effect(key)
+        result = tick.result or self.build.true
+        final = self.gated(result, self.build.both(tick.running, tick.last), NOTHING)
+        if not tick.result and isinstance(final.operand, Use) and final.operand.node == max(self.graph.nodes):
+            self.graph.nodes[final.operand.node] = replace(self.graph.nodes[final.operand.node], role="kernel done")
+        opcode = "return_value" if tick.result else "return_void"
+        type_ = result.type if tick.result else BOOL
+        end = self.graph.add(Node(opcode, (final.operand,), tick.first.location, type_, type_, "end of the kernel"))
+        self.close_states()
+        return self.graph, self.placed, end

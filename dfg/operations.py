@@ -1,0 +1,190 @@
+"""What each operation computes, and which kind of unit runs it.
+
+A meaning is a Python expression over the operands {0}, {1} and {2}. Constant folding, the graph interpreter
+and the array simulator all compile these same expressions.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import cast
+
+from dfg import scalars
+from dfg.scalars import BOOL, WORD, Payload
+
+
+@dataclass(frozen=True)
+class Operation:
+    unit: str
+    arity: int
+    meaning: str | None = None  # None where predicates, state or memory are involved
+
+
+def _divide(a: int, b: int) -> int:
+    quotient = abs(a) // abs(b)
+    return quotient if (a < 0) == (b < 0) else -quotient
+
+
+def _float_divide(a: float, b: float) -> float:
+    return a / b if b else a * math.copysign(math.inf, b)
+
+
+def _fma(a: float, b: float, c: float, type_: str) -> float:
+    if not (math.isfinite(a) and math.isfinite(b)):
+        return a * b + c
+    if not math.isfinite(c):
+        return c
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
+    return scalars.nearest_float(exact, type_) if exact else a * b + c
+
+
+def _integral(rounding: Callable[[float], int], a: float) -> float:
+    return math.copysign(rounding(a), a) if math.isfinite(a) else a
+
+
+HELPERS: dict[str, object] = {
+    "divide": _divide,
+    "float_divide": _float_divide,
+    "fma": _fma,
+    "integral": _integral,
+    "round_away": lambda a: math.trunc(a) + (abs(a - math.trunc(a)) >= 0.5) * (1 if a > 0 else -1),
+    "math": math,
+    "single": scalars.single,
+    "nearest_float": scalars.nearest_float,
+    "to_bits": scalars.to_bits,
+    "from_bits": scalars.from_bits,
+}
+
+# {mask} and {round} belong to the result's type; {half}, {bits}, {s0} and {s1} (signed views) to the operands'.
+_ORDERED = {"eq": "{0} == {1}", "lt": "{0} < {1}", "le": "{0} <= {1}", "gt": "{0} > {1}", "ge": "{0} >= {1}"}
+_ORDERED["ne"] = "({0} < {1} or {0} > {1})"
+_OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
+_SIGNS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_TESTS = {
+    "icmp_eq": "{0} == {1}",
+    "icmp_ne": "{0} != {1}",
+    **{f"icmp_u{name}": f"{{0}} {sign} {{1}}" for name, sign in _SIGNS.items()},
+    **{f"icmp_s{name}": f"{{0}} ^ {{half}} {sign} {{1}} ^ {{half}}" for name, sign in _SIGNS.items()},
+    **{f"fcmp_o{name}": test for name, test in _ORDERED.items()},
+    **{f"fcmp_u{name}": f"not {_ORDERED[opposite]}" for name, opposite in _OPPOSITE.items()},
+    "fcmp_ord": "{0} == {0} and {1} == {1}",
+    "fcmp_uno": "{0} != {0} or {1} != {1}",
+}
+INVERSE_TEST = {
+    "icmp_eq": "icmp_ne",
+    "fcmp_ord": "fcmp_uno",
+    **{f"icmp_{kind}{name}": f"icmp_{kind}{_OPPOSITE[name]}" for kind in "su" for name in _SIGNS},
+    **{f"fcmp_o{name}": f"fcmp_u{opposite}" for name, opposite in _OPPOSITE.items()},
+}
+INVERSE_TEST |= {inverse: test for test, inverse in INVERSE_TEST.items()}
+
+OPERATIONS: dict[str, Operation] = {
+    "add": Operation("add", 2, "{0} + {1} & {mask}"),
+    "sub": Operation("add", 2, "{0} - {1} & {mask}"),
+    "abs": Operation("add", 1, "abs({s0})"),
+    "mul": Operation("mul", 2, "{0} * {1} & {mask}"),
+    "sdiv": Operation("div", 2, "divide({s0}, {s1}) & {mask}"),
+    "srem": Operation("div", 2, "{0} - divide({s0}, {s1}) * {1} & {mask}"),
+    "udiv": Operation("div", 2, "{0} // {1}"),
+    "urem": Operation("div", 2, "{0} % {1}"),
+    "and": Operation("logic", 2, "{0} & {1}"),
+    "or": Operation("logic", 2, "{0} | {1}"),
+    "xor": Operation("logic", 2, "{0} ^ {1}"),
+    "not": Operation("logic", 1, "0 if {0} else 1"),
+    "shl": Operation("shift", 2, "{0} << {1} % {bits} & {mask}"),
+    "lshr": Operation("shift", 2, "{0} >> {1} % {bits}"),
+    "ashr": Operation("shift", 2, "{s0} >> {1} % {bits} & {mask}"),
+    "smin": Operation("cmp", 2, "{0} if {0} ^ {half} < {1} ^ {half} else {1}"),
+    "smax": Operation("cmp", 2, "{0} if {0} ^ {half} > {1} ^ {half} else {1}"),
+    "umin": Operation("cmp", 2, "{0} if {0} < {1} else {1}"),
+    "umax": Operation("cmp", 2, "{0} if {0} > {1} else {1}"),
+    **{name: Operation("cmp", 2, f"1 if {test} else 0") for name, test in _TESTS.items()},
+    "sel": Operation("sel", 3, "{1} if {0} else {2}"),
+    "fadd": Operation("fadd", 2, "{round}({0} + {1})"),
+    "fsub": Operation("fadd", 2, "{round}({0} - {1})"),
+    "fneg": Operation("fadd", 1, "-{0}"),
+    "fabs": Operation("fadd", 1, "abs({0})"),
+    "fmin": Operation("fadd", 2, "{1} if {1} < {0} or {0} != {0} else {0}"),
+    "fmax": Operation("fadd", 2, "{1} if {1} > {0} or {0} != {0} else {0}"),
+    "fmul": Operation("fmul", 2, "{round}({0} * {1})"),
+    "fdiv": Operation("fdiv", 2, "{round}(float_divide({0}, {1}))"),
+    "frem": Operation("fdiv", 2, "math.fmod({0}, {1}) if {1} and math.isfinite({0}) else math.nan"),
+    "fsqrt": Operation("fdiv", 1, "{round}(math.sqrt({0})) if {0} >= 0 else math.nan"),
+    "fmul_fadd": Operation("fmul_fadd", 3, "{round}({round}({0} * {1}) + {2})"),
+    "fma": Operation("fmul_fadd", 3, "fma({0}, {1}, {2}, {type})"),
+    "fadd_fadd": Operation("fadd_fadd", 3, "{round}({round}({0} + {1}) + {2})"),
+    "sext": Operation("type_conv", 1, "{s0} & {mask}"),
+    "zext": Operation("type_conv", 1, "{0}"),
+    "cast_trunc": Operation("type_conv", 1, "{0} & {mask}"),
+    "cast_sitofp": Operation("type_conv", 1, "nearest_float({s0}, {type})"),
+    "cast_uitofp": Operation("type_conv", 1, "nearest_float({0}, {type})"),
+    "cast_fptoi": Operation("type_conv", 1, "int({0}) & {mask} if math.isfinite({0}) else 0"),
+    "cast_float": Operation("type_conv", 1, "{round}({0})"),
+    "cast_bits": Operation("type_conv", 1, "from_bits(to_bits({0}, {source}), {type})"),
+    "ffloor": Operation("type_conv", 1, "integral(math.floor, {0})"),
+    "fceil": Operation("type_conv", 1, "integral(math.ceil, {0})"),
+    "ftrunc": Operation("type_conv", 1, "integral(math.trunc, {0})"),
+    "frint": Operation("type_conv", 1, "integral(round, {0})"),
+    "fround": Operation("type_conv", 1, "integral(round_away, {0})"),
+    "constant": Operation("constant", 1, "{0}"),
+    "grant_once": Operation("grant", 1),
+    "grant_predicate": Operation("grant", 2),
+    "phi": Operation("phi", 2),
+    "phi_start": Operation("phi", 2),
+    "load": Operation("mem", 1),
+    "store": Operation("mem", 2),
+    "load_indexed": Operation("mem_indexed", 2),
+    "store_indexed": Operation("mem_indexed", 3),
+    "return_value": Operation("return", 1),
+    "return_void": Operation("return", 1),
+}
+UNITS = tuple(dict.fromkeys(operation.unit for operation in OPERATIONS.values()))
+LOADS = frozenset({"load", "load_indexed"})
+STORES = frozenset({"store", "store_indexed"})
+DIVISIONS = frozenset({"sdiv", "srem", "udiv", "urem"})
+RETURNS = frozenset({"return_value", "return_void"})
+COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul"})
+
+
+def operand_types(opcode: str, type_: str, source: str) -> tuple[str, ...]:
+    """`type_` is the result's or stored value's type; `source` that of a cast's or compare's input, or an index."""
+    special = {
+        "sel": (BOOL, type_, type_),
+        "grant_predicate": (type_, BOOL),
+        "load": (WORD,),
+        "store": (type_, WORD),
+        "load_indexed": (WORD, source),
+        "store_indexed": (type_, WORD, source),
+    }
+    return special.get(opcode, (source,) * OPERATIONS[opcode].arity)
+
+
+def signed_view(operand: str, type_: str) -> str:
+    half = 1 << (scalars.width(type_) - 1)
+    return f"(({operand} ^ {half}) - {half})"
+
+
+def expression(opcode: str, type_: str, source: str, operands: list[str]) -> str:
+    """Python source for the payload that an ordinary operation computes."""
+    meaning = OPERATIONS[opcode].meaning
+    assert meaning is not None
+    return meaning.format(
+        *operands,
+        mask=scalars.mask(type_),
+        round="single" if type_ == "f32" else "",
+        type=repr(type_),
+        source=repr(source),
+        bits=scalars.width(source),
+        half=1 << (scalars.width(source) - 1),
+        s0=signed_view(operands[0], source),
+        s1=signed_view(operands[-1], source),
+    )
+
+
+@cache
+def evaluator(opcode: str, type_: str, source: str) -> Callable[..., Payload]:
+    names = ["a", "b", "c"][: OPERATIONS[opcode].arity]
+    code = f"lambda {', '.join(names)}: {expression(opcode, type_, source, names)}"
+    return cast(Callable[..., Payload], eval(code, dict(HELPERS)))

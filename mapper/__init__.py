@@ -1,0 +1,1 @@
+"""Fits a graph to an array, and finds its tiles, cycles, routes and registers."""

@@ -1,0 +1,73 @@
+"""Simulated annealing of tiles and cycles together, for short wires, short waits and no late values."""
+
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+
+from mapper.compiled import Board, below, compiled, estimate_move, exchange, new_board, propose, spare_cycles, tolerance
+from mapper.problem import Placement, Problem, ints
+
+STEPS = 60
+TUNE = dict(hot=1.6, cold=0.08, u0=0.7, u1=2.0, bump=0.15, stretch=1.3)
+
+
+def first_placement(problem: Problem, ii: int, seed: int) -> Placement | None:
+    """Gives each node a slot of its own near its earliest cycle, if the tiles that can run it have room."""
+    demand = Counter(problem.allowed)
+    network: nx.DiGraph[object] = nx.DiGraph()
+    random = np.random.default_rng(seed)
+    groups = list(demand)
+    tiles = len(problem.fabric.tiles)
+    # Nodes are numbers, because their hashes must not differ from run to run.
+    network.add_edges_from((-1, tiles + group, {"capacity": demand[allowed]}) for group, allowed in enumerate(groups))
+    network.add_edges_from((tiles + group, tile) for group, allowed in enumerate(groups) for tile in allowed)
+    network.add_edges_from((tile, -2, {"capacity": ii}) for tile in range(tiles))
+    placed, flow = nx.maximum_flow(network, -1, -2)
+    if placed < problem.size:
+        return None
+    pools = {
+        allowed: random.permutation([tile for tile, count in flow[tiles + group].items() for _ in range(count)]).tolist()
+        for group, allowed in enumerate(groups)
+    }
+    tile = [pools[allowed].pop() for allowed in problem.allowed]
+    time, taken = [int(start * TUNE["stretch"]) for start in problem.earliest(ii)], set()
+    for node in range(problem.size):
+        while (tile[node], time[node] % ii) in taken:
+            time[node] += 1
+        taken.add((tile[node], time[node] % ii))
+    return Placement(ints(tile), ints(time))
+
+
+@compiled
+def _cool(board: Board, moves: int, temperature: float, reach: int, bump: float) -> int:
+    """One temperature's moves. Then raises the price of the edges that are still too short, and counts them."""
+    for _ in range(moves):
+        if propose(board, below(board, len(board.tile)), reach):
+            before = estimate_move(board)
+            exchange(board)
+            change = estimate_move(board) - before
+            if change > 0 and (change > 12 * temperature or change > tolerance(board, temperature)):
+                exchange(board)
+    late = 0
+    for edge in range(len(board.edges)):
+        if spare_cycles(board, edge) < 0:
+            board.urgency[edge] += bump
+            late += 1
+    return late
+
+
+def anneal(problem: Problem, ii: int, seed: int, sweeps: int) -> Board | None:
+    """`sweeps` is the number of moves tried for each node. The result may still have a few late values."""
+    start = first_placement(problem, ii, seed)
+    if start is None:
+        return None
+    board = new_board(problem, ii, start, seed)
+    tiles = len(board.hops)
+    board.urgency[:] = TUNE["u0"]
+    rounds = STEPS * 4
+    for step, temperature in enumerate(np.geomspace(TUNE["hot"], TUNE["cold"], rounds)):
+        reach = min(tiles, max(16, int(tiles * (1 - 2 * step / rounds))))
+        board.urgency[:] += (TUNE["u1"] - TUNE["u0"]) / rounds
+        _cool(board, problem.size * sweeps // rounds, temperature, reach, TUNE["bump"] * step / rounds)
+    return board

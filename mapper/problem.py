@@ -1,0 +1,99 @@
+"""A fitted graph and an array as numbered tables, which is all that the search sees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from arch.array import Array
+from dfg.graph import Graph
+from dfg.operations import OPERATIONS, RETURNS
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+UNREACHABLE = 1000
+
+
+def ints(values: object) -> Ints:
+    return np.array(values, dtype=np.int64)
+
+
+class Edge(NamedTuple):
+    """`target`, `distance` iterations later, starts at least `delay` cycles after `source`."""
+
+    source: int
+    target: int
+    distance: int
+    delay: int
+    is_routed: bool  # it carries a value, so each hop after the first adds to the delay
+
+
+class Fabric:
+    """Resources are numbered: the links, then each tile's write ports, read ports and registers."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.tiles = list(array.tiles.values())
+        number = {tile.position: index for index, tile in enumerate(self.tiles)}
+        self.links = sorted(array.links, key=lambda link: number[link.source])
+        self.link_ends = [(number[link.source], number[link.target]) for link in self.links]
+        wires: nx.DiGraph[int] = nx.DiGraph()
+        wires.add_nodes_from(range(len(self.tiles)))
+        wires.add_weighted_edges_from((*ends, link.latency) for ends, link in zip(self.link_ends, self.links, strict=True))
+        self.hops = ints(np.minimum(nx.floyd_warshall_numpy(wires), UNREACHABLE))
+        banks = [tile.banks for tile in self.tiles]
+        self.capacity = ints([1] * len(self.links) + banks + banks + [tile.registers for tile in self.tiles])
+
+
+@dataclass
+class Placement:
+    tile: Ints
+    time: Ints
+
+
+class Problem:
+    def __init__(self, graph: Graph, fabric: Fabric) -> None:
+        self.graph, self.fabric, self.size = graph, fabric, len(graph.nodes)
+        nodes, array = graph.nodes, fabric.array
+        uses = dict.fromkeys((use.node, user, use.distance) for user, _, use in graph.edges())
+        self.edges = [Edge(*use, array.latency(nodes[use[0]].opcode), True) for use in uses]
+        self.edges += [Edge(o.before, o.after, o.distance, graph.order_gap(o), False) for o in graph.orders]
+        self.edges.sort()
+        by_opcode = {
+            opcode: tuple(n for n, tile in enumerate(fabric.tiles) if opcode in tile.opcodes or opcode not in OPERATIONS)
+            for opcode in {node.opcode for node in nodes.values()}
+        }
+        self.allowed = [by_opcode[node.opcode] for node in nodes.values()]
+        self.end = next((n for n, node in nodes.items() if node.opcode in RETURNS and graph.executable), -1)
+
+    @cached_property
+    def depth(self) -> int:
+        """The fewest cycles that one iteration can take."""
+        start = [0] * self.size
+        for edge in self.edges:
+            if not edge.distance:
+                start[edge.target] = max(start[edge.target], start[edge.source] + edge.delay)
+        return 1 + max(start)
+
+    def earliest(self, ii: int) -> list[int]:
+        """Each node's first possible cycle, at an II that its recurrences allow."""
+        start, changed = [0] * self.size, True
+        while changed:
+            changed = False
+            for source, target, distance, delay, _ in self.edges:
+                if (time := start[source] + delay - distance * ii) > start[target]:
+                    start[target], changed = time, True
+        return start
+
+    def broken_edges(self, placement: Placement, ii: int) -> list[Edge]:
+        tile, time, hops = placement.tile, placement.time, self.fabric.hops
+        return [
+            edge
+            for edge in self.edges
+            if time[edge.target] + edge.distance * ii - time[edge.source]
+            < edge.delay + edge.is_routed * max(0, hops[tile[edge.source], tile[edge.target]] - 1)
+        ]

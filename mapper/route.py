@@ -1,0 +1,269 @@
+"""Negotiated routing over (tile, cycle). Where new routes alone do not clear a conflict, operations move too.
+
+In each cycle a value on a tile can go out on a link, or into a register for up to II cycles. Register ports are
+counted for each tile; `registers` picks the banks afterwards. Uses of one value share what they have in common.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mapper.compiled import (
+    DELAY,
+    EMPTY,
+    ROUTED,
+    SOURCE,
+    TARGET,
+    Board,
+    below,
+    compiled,
+    estimate_move,
+    exchange,
+    propose,
+    spare_cycles,
+    tolerance,
+)
+from mapper.problem import Floats, Ints, Problem, ints
+
+_NEVER = 1e30
+_MAX_DETOUR = 4
+TUNE = dict(tries=12.0, filter=2.5, temp=0.15, bump=0.3, pen=1.5)
+
+
+class Routes(NamedTuple):
+    first_link: Ints  # tile -> where its links start
+    links: Ints  # (link) -> target tile, latency
+    latency: Ints  # of each node
+    capacity: Ints
+    counts_registers: bool  # False where the ports alone keep the registers from filling
+    usage: Ints  # (resource, slot)
+    penalty: Floats  # (resource, slot): the price of each use beyond the capacity
+    steps: Ints  # (edge, step) -> resource, cycle; the rows after the real edges hold routes for undoing
+    length: Ints
+    mark: Ints  # (cycles since the result, resource) -> the stamp, where the same value has it already
+    stamp: Ints
+    best: Floats  # (cycles since the result, tile)
+    came_by: Ints  # a link, or minus the cycles spent in a register
+    touched: Ints
+
+
+def new_routes(problem: Problem, board: Board) -> Routes:
+    fabric, edges = problem.fabric, len(problem.edges)
+    lags = [board.time[e.target] + e.distance * board.ii - board.time[e.source] for e in problem.edges if e.is_routed]
+    longest = int(max(lags, default=0)) + board.ii + 8
+    spare_rows = 2 * int(np.diff(board.first_incident).max())
+    tiles, resources = len(fabric.tiles), len(fabric.capacity)
+    return Routes(
+        ints(np.searchsorted([source for source, _ in fabric.link_ends], range(tiles + 1))),
+        ints([(ends[1], link.latency) for ends, link in zip(fabric.link_ends, fabric.links, strict=True)]).reshape(-1, 2),
+        ints([fabric.array.latency(node.opcode) for node in problem.graph.nodes.values()]),
+        fabric.capacity,
+        any(tile.registers < tile.banks * board.ii for tile in fabric.tiles),
+        np.zeros((resources, board.ii), np.int64),
+        np.full((resources, board.ii), TUNE["pen"]),
+        np.zeros((edges + spare_rows, 3 * longest, 2), np.int64),
+        np.zeros(edges + spare_rows, np.int64),
+        np.zeros((longest + 1, resources), np.int64),
+        ints([0]),
+        np.zeros((longest + 1, tiles)),
+        np.zeros((longest + 1, tiles), np.int64),
+        np.zeros(spare_rows, np.int64),
+    )
+
+
+@compiled
+def _result_cycle(board: Board, routes: Routes, edge: int) -> int:
+    source = board.edges[edge, SOURCE]
+    return int(board.time[source] + routes.latency[source] - 1)
+
+
+@compiled
+def _mark_shared(board: Board, routes: Routes, edge: int) -> None:
+    source, start = board.edges[edge, SOURCE], _result_cycle(board, routes, edge)
+    routes.stamp[0] += 1
+    for position in range(board.first_incident[source], board.first_incident[source + 1]):
+        other = board.incident[position]
+        if other != edge and board.edges[other, SOURCE] == source:
+            for step in range(routes.length[other]):
+                routes.mark[routes.steps[other, step, 1] - start, routes.steps[other, step, 0]] = routes.stamp[0]
+
+
+@compiled
+def _price(routes: Routes, resource: int, offset: int, slot: int) -> float:
+    if routes.mark[offset, resource] == routes.stamp[0]:
+        return 0.0
+    kind = (resource - len(routes.links)) // routes.best.shape[1]
+    base = 0.6 if kind < 0 else 0.2 if kind < 2 else 0.01
+    return float(base + (routes.penalty[resource, slot] if routes.usage[resource, slot] >= routes.capacity[resource] else 0))
+
+
+@compiled
+def _book(board: Board, routes: Routes, edge: int, change: int) -> float:
+    """Takes (1) or frees (-1) the route's resources, apart from those marked as shared. Returns their price."""
+    start, total = _result_cycle(board, routes, edge), 0.0
+    for step in range(routes.length[edge]):
+        resource, cycle = routes.steps[edge, step, 0], routes.steps[edge, step, 1]
+        if routes.mark[cycle - start, resource] != routes.stamp[0]:
+            routes.usage[resource, cycle % board.ii] += min(change, 0)
+            total += _price(routes, resource, cycle - start, cycle % board.ii)
+            routes.usage[resource, cycle % board.ii] += max(change, 0)
+    return total
+
+
+@compiled
+def _append(routes: Routes, edge: int, resource: int, cycle: int) -> None:
+    routes.steps[edge, routes.length[edge], 0], routes.steps[edge, routes.length[edge], 1] = resource, cycle
+    routes.length[edge] += 1
+
+
+@compiled
+def _search(board: Board, routes: Routes, edge: int, lag: int) -> None:
+    """The cheapest route, by dynamic programming over cycles. Its steps are listed from the consumer backward."""
+    origin, goal = board.tile[board.edges[edge, SOURCE]], board.tile[board.edges[edge, TARGET]]
+    start, tiles, ii = _result_cycle(board, routes, edge), len(board.hops), board.ii
+    writes = len(routes.links)
+    for offset in range(lag + 1):
+        for tile in range(tiles):
+            routes.best[offset, tile] = _NEVER
+    routes.best[0, origin] = 0.0
+    for offset in range(lag):
+        slot = (start + offset) % ii
+        for tile in range(tiles):
+            here = routes.best[offset, tile]
+            if here >= _NEVER:
+                continue
+            for link in range(routes.first_link[tile], routes.first_link[tile + 1]):
+                target, arrival = routes.links[link, 0], offset + routes.links[link, 1]
+                left = board.hops[target, goal]
+                if arrival + left <= lag and board.hops[origin, target] + left <= board.hops[origin, goal] + _MAX_DETOUR:
+                    cost = here + _price(routes, link, offset, slot)
+                    if cost < routes.best[arrival, target]:
+                        routes.best[arrival, target], routes.came_by[arrival, target] = cost, link
+            if routes.capacity[writes + tile]:
+                held, read_slot = here + _price(routes, writes + tile, offset, slot), slot
+                for stay in range(1, min(ii, lag - offset - board.hops[tile, goal]) + 1):
+                    if routes.counts_registers:
+                        held += _price(routes, writes + 2 * tiles + tile, offset + stay - 1, read_slot)
+                    read_slot = read_slot + 1 if read_slot + 1 < ii else 0
+                    cost = held + _price(routes, writes + tiles + tile, offset + stay, read_slot)
+                    if cost < routes.best[offset + stay, tile]:
+                        routes.best[offset + stay, tile], routes.came_by[offset + stay, tile] = cost, -stay
+    offset, tile = lag, goal
+    while offset and routes.best[lag, goal] < _NEVER:
+        way = routes.came_by[offset, tile]
+        if way >= 0:
+            offset -= routes.links[way, 1]
+            _append(routes, edge, way, start + offset)
+            tile = 0
+            while routes.first_link[tile + 1] <= way:
+                tile += 1
+        else:
+            _append(routes, edge, writes + tiles + tile, start + offset)
+            for cycle in range(start + offset + way, start + offset):
+                if routes.counts_registers:
+                    _append(routes, edge, writes + 2 * tiles + tile, cycle)
+            offset += way
+            _append(routes, edge, writes + tile, start + offset)
+
+
+@compiled
+def _lateness(board: Board, routes: Routes, edge: int) -> float:
+    """The price of an edge that is too short, or has no route."""
+    missing = board.edges[edge, ROUTED] and not routes.length[edge]
+    return float(max(-spare_cycles(board, edge), missing) * (3 + board.urgency[edge]))
+
+
+@compiled
+def _lay(board: Board, routes: Routes, edge: int) -> float:
+    target, source = board.edges[edge, TARGET], board.edges[edge, SOURCE]
+    lag = board.time[target] - board.time[source] - board.edges[edge, DELAY] + 1
+    if board.edges[edge, ROUTED] and spare_cycles(board, edge) >= 0 and lag < len(routes.best):
+        _mark_shared(board, routes, edge)
+        _search(board, routes, edge, lag)
+    return _book(board, routes, edge, np.int64(1)) + _lateness(board, routes, edge)
+
+
+@compiled
+def _rip(board: Board, routes: Routes, edge: int) -> float:
+    _mark_shared(board, routes, edge)
+    price = _book(board, routes, edge, np.int64(-1)) + _lateness(board, routes, edge)
+    routes.length[edge] = 0
+    return price
+
+
+@compiled
+def _copy(routes: Routes, edge: int, to: int) -> None:
+    routes.length[to] = 0
+    for step in range(routes.length[edge]):
+        _append(routes, to, routes.steps[edge, step, 0], routes.steps[edge, step, 1])
+
+
+@compiled
+def _try_move(board: Board, routes: Routes, temperature: float) -> None:
+    """Makes the proposed move with new routes, and takes it back if the array is then worse off."""
+    count, saved, change = 0, len(board.edges), 0.0
+    for row in range(2):
+        node = board.move[row, 0]
+        if node != EMPTY:
+            for position in range(board.first_incident[node], board.first_incident[node + 1]):
+                edge = board.incident[position]
+                if row == 0 or board.edges[edge, SOURCE] + board.edges[edge, TARGET] - node != board.move[0, 0]:
+                    routes.touched[count] = edge
+                    _copy(routes, edge, saved + count)
+                    change -= _rip(board, routes, edge)
+                    count += 1
+    exchange(board)
+    allowed = tolerance(board, temperature)
+    for index in range(count):
+        if change <= allowed:
+            change += _lay(board, routes, routes.touched[index])
+    if change > allowed:
+        for index in range(count):
+            _rip(board, routes, routes.touched[index])
+        exchange(board)
+        for index in range(count):
+            _copy(routes, saved + index, routes.touched[index])
+            _mark_shared(board, routes, routes.touched[index])
+            _book(board, routes, routes.touched[index], np.int64(1))
+
+
+@compiled
+def _in_conflict(board: Board, routes: Routes, edge: int) -> bool:
+    for step in range(routes.length[edge]):
+        resource = routes.steps[edge, step, 0]
+        if routes.usage[resource, routes.steps[edge, step, 1] % board.ii] > routes.capacity[resource]:
+            return True
+    return _lateness(board, routes, edge) > 0
+
+
+@compiled
+def negotiate(board: Board, routes: Routes, tries: int, filter: float, temperature: float, bump: float) -> int:
+    """One round: reroutes, tries moves at the ends of edges in conflict, and raises prices. Returns the conflicts."""
+    edges = len(board.edges)
+    first = below(board, edges)
+    for turn in range(edges):
+        edge = (first + turn) % edges
+        if _in_conflict(board, routes, edge) or below(board, 8) == 0:
+            _rip(board, routes, edge)
+            _lay(board, routes, edge)
+        for _ in range(tries):
+            if not _in_conflict(board, routes, edge):
+                break
+            if propose(board, board.edges[edge, below(board, 2)], min(len(board.hops), 16)):
+                before = estimate_move(board)
+                exchange(board)
+                is_promising = estimate_move(board) - before < filter
+                exchange(board)
+                if is_promising:
+                    _try_move(board, routes, temperature)
+    conflicts = 0
+    for edge in range(edges):
+        if _lateness(board, routes, edge) > 0:
+            board.urgency[edge] += bump
+            conflicts += 1
+    for resource in range(len(routes.usage)):
+        for slot in range(board.ii):
+            if routes.usage[resource, slot] > routes.capacity[resource]:
+                routes.penalty[resource, slot] += bump
+                conflicts += routes.usage[resource, slot] - routes.capacity[resource]
+    return conflicts
