@@ -70,7 +70,9 @@ class Array:
         x, y = position
         sides = {"all": True, "left": x == 0, "bottom": y == 0}
         sides |= {"right": x == self.description.columns - 1, "top": y == self.description.rows - 1}
-        return any(sides[place] if isinstance(place, str) else place == position for place in self.description.memory.tiles)
+        return any(
+            sides[place] if isinstance(place, str) else place == position for place in self.description.memory.tiles
+        )
 
     def _tile(self, change: TileChange) -> Tile:
         base = self.description

@@ -96,7 +96,9 @@ def _read_instruction(entry: Any, tile: tuple[int, int], slot: int, ii: int) -> 
     if len(given := entry.get("src_operands") or []) != len(types):
         raise ValueError(f"operation {number}: {entry['opcode']} takes {len(types)} operands")
     destinations = tuple(_read_place(str(each["operand"])) for each in entry.get("dst_operands") or [])
-    return Instruction(number, opcode, tile, time, tuple(map(_read_source, given, types)), destinations, type_, source_type)
+    return Instruction(
+        number, opcode, tile, time, tuple(map(_read_source, given, types)), destinations, type_, source_type
+    )
 
 
 def read_program(path: Path) -> TileProgram:

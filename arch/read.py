@@ -78,7 +78,10 @@ def _inconsistencies(description: Description) -> Iterator[tuple[Keys, str]]:
             yield ("links", n), "a link needs two different tiles"
     for keys, at in places:
         if isinstance(at, tuple) and not (0 <= at[0] < description.columns and 0 <= at[1] < description.rows):
-            yield keys, f"tile {list(at)} is outside the array; the last is [{description.columns - 1}, {description.rows - 1}]"
+            yield (
+                keys,
+                f"tile {list(at)} is outside the array; the last is [{description.columns - 1}, {description.rows - 1}]",
+            )
     seen = set()
     for n, change in enumerate(description.tiles):
         if change.at in seen:

@@ -165,7 +165,10 @@ def read_bare_graph(path: Path) -> Graph:
     # `constant` in our own and Neura's graphs is an operation that has already been found to need a slot.
     foldable = {name for name, opcode, _ in listing.nodes if opcode.lower() == "const" and name not in fed}
     folded, kept = set(listing.with_constant), set(opcodes) - foldable
-    for edge in sorted(listing.edges, key=lambda e: int(e.position) if e.position.isdecimal() else _POSITIONS.get(e.position.lower(), 9)):
+    for edge in sorted(
+        listing.edges,
+        key=lambda e: int(e.position) if e.position.isdecimal() else _POSITIONS.get(e.position.lower(), 9),
+    ):
         if edge.is_order:
             graph.orders.append(Order(numbers[edge.source], numbers[edge.target], edge.distance or 0))
         elif edge.source in foldable and edge.target not in folded:
@@ -178,7 +181,9 @@ def read_bare_graph(path: Path) -> Graph:
     for name, _, role in listing.nodes:
         if name in kept:
             given = (*operands[name], *[Immediate(0)] * (name in listing.with_constant))
-            graph.nodes[numbers[name]] = Node(opcodes[name], given, Location(path.name, block=f"node {name}"), role=role or name)
+            graph.nodes[numbers[name]] = Node(
+                opcodes[name], given, Location(path.name, block=f"node {name}"), role=role or name
+            )
     if not graph.nodes:
         raise InputError(f"{path}: has nothing but constants")
     if not nx.is_directed_acyclic_graph(within := graph.dependences(carried=False)):

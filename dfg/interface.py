@@ -14,7 +14,7 @@ class Symbol:
 
     name: str
     kind: Literal["scalar", "pointer", "global", "private"]
-    type: str  # of the scalar, or of the buffer's elements
+    type: str  # of the scalar, or of the buffer's elements; empty if those are of several types
     label: str  # its name in the source
     size: int = 0  # bytes, where the kernel fixes them
     initial: bytes = b""  # the first bytes; the rest are zero

@@ -1,15 +1,29 @@
 """Simulated annealing of tiles and cycles together, for short wires, short waits and no late values."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import networkx as nx
 import numpy as np
 
-from mapper.compiled import Board, below, compiled, estimate_move, exchange, new_board, propose, spare_cycles, tolerance
+from mapper.compiled import (
+    Board,
+    below,
+    entry_point,
+    estimate_move,
+    exchange,
+    new_board,
+    propose,
+    spare_cycles,
+    tolerance,
+)
 from mapper.problem import Placement, Problem, ints
 
-STEPS = 60
-TUNE = dict(hot=1.6, cold=0.08, u0=0.7, u1=2.0, bump=0.15, stretch=1.3)
+# Costs are in hops of wire.
+_TEMPERATURES = np.geomspace(2.0, 0.08, 240)
+_FIRST_URGENCY, _LAST_URGENCY = 2.0, 5.0
+_STRETCH = 1.8  # a loose first schedule shrinks more easily than a tight one grows
+_NEAR = 16  # how many tiles a move considers, once the array has taken shape
 
 
 def first_placement(problem: Problem, ii: int, seed: int) -> Placement | None:
@@ -27,11 +41,13 @@ def first_placement(problem: Problem, ii: int, seed: int) -> Placement | None:
     if placed < problem.size:
         return None
     pools = {
-        allowed: random.permutation([tile for tile, count in flow[tiles + group].items() for _ in range(count)]).tolist()
+        allowed: random.permutation(
+            [tile for tile, count in flow[tiles + group].items() for _ in range(count)]
+        ).tolist()
         for group, allowed in enumerate(groups)
     }
     tile = [pools[allowed].pop() for allowed in problem.allowed]
-    time, taken = [int(start * TUNE["stretch"]) for start in problem.earliest(ii)], set()
+    time, taken = [int(start * _STRETCH) for start in problem.earliest(ii)], set()
     for node in range(problem.size):
         while (tile[node], time[node] % ii) in taken:
             time[node] += 1
@@ -39,9 +55,9 @@ def first_placement(problem: Problem, ii: int, seed: int) -> Placement | None:
     return Placement(ints(tile), ints(time))
 
 
-@compiled
-def _cool(board: Board, moves: int, temperature: float, reach: int, bump: float) -> int:
-    """One temperature's moves. Then raises the price of the edges that are still too short, and counts them."""
+@entry_point
+def _cool(board: Board, moves: int, temperature: float, reach: int, bump: float) -> None:
+    """One temperature's moves. Then raises the price of the edges that are still too short."""
     for _ in range(moves):
         if propose(board, below(board, len(board.tile)), reach):
             before = estimate_move(board)
@@ -49,25 +65,24 @@ def _cool(board: Board, moves: int, temperature: float, reach: int, bump: float)
             change = estimate_move(board) - before
             if change > 0 and (change > 12 * temperature or change > tolerance(board, temperature)):
                 exchange(board)
-    late = 0
     for edge in range(len(board.edges)):
         if spare_cycles(board, edge) < 0:
             board.urgency[edge] += bump
-            late += 1
-    return late
 
 
-def anneal(problem: Problem, ii: int, seed: int, sweeps: int) -> Board | None:
+def anneal(problem: Problem, ii: int, seed: int, sweeps: int, must_stop: Callable[[], bool]) -> Board | None:
     """`sweeps` is the number of moves tried for each node. The result may still have a few late values."""
     start = first_placement(problem, ii, seed)
     if start is None:
         return None
     board = new_board(problem, ii, start, seed)
     tiles = len(board.hops)
-    board.urgency[:] = TUNE["u0"]
-    rounds = STEPS * 4
-    for step, temperature in enumerate(np.geomspace(TUNE["hot"], TUNE["cold"], rounds)):
-        reach = min(tiles, max(16, int(tiles * (1 - 2 * step / rounds))))
-        board.urgency[:] += (TUNE["u1"] - TUNE["u0"]) / rounds
-        _cool(board, problem.size * sweeps // rounds, temperature, reach, TUNE["bump"] * step / rounds)
+    board.urgency[:] = _FIRST_URGENCY
+    steps = len(_TEMPERATURES)
+    for step, temperature in enumerate(_TEMPERATURES):
+        if must_stop():
+            return None
+        reach = min(tiles, max(_NEAR, int(tiles * (1 - 2 * step / steps))))
+        board.urgency[:] += (_LAST_URGENCY - _FIRST_URGENCY) / steps
+        _cool(board, problem.size * sweeps // steps, temperature, reach, 0.3 * step / steps)
     return board

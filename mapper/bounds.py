@@ -66,9 +66,19 @@ def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
     groups = dict.fromkeys([everything, *demand, *(a | b for a in demand for b in demand)])
     need = {tiles: sum(count for allowed, count in demand.items() if allowed <= tiles) for tiles in groups}
     tiles = max(groups, key=lambda tiles: need[tiles] / len(tiles))
-    nodes = [node for node, allowed in zip(problem.graph.nodes.values(), problem.allowed, strict=True) if tiles >= set(allowed)]
+    nodes = [
+        node
+        for node, allowed in zip(problem.graph.nodes.values(), problem.allowed, strict=True)
+        if tiles >= set(allowed)
+    ]
     units = sorted({OPERATIONS[node.opcode].unit for node in nodes if node.opcode in OPERATIONS})
-    kind = "tiles" if tiles == everything else "memory" if all(unit.startswith("mem") for unit in units) else ", ".join(units)
+    kind = (
+        "tiles"
+        if tiles == everything
+        else "memory"
+        if all(unit.startswith("mem") for unit in units)
+        else ", ".join(units)
+    )
     return -(-need[tiles] // len(tiles)), kind, need[tiles], len(tiles)
 
 

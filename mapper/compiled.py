@@ -15,9 +15,23 @@ SOURCE, TARGET, DELAY, ROUTED = range(4)  # columns of Board.edges; DELAY has th
 EMPTY = -1
 
 
+# Nothing here allocates, and leaving out reference counts makes calls several times faster.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def entry_point(function: Function) -> Function:
+    """Compiled on first use, and kept on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
 def compiled(function: Function) -> Function:
-    # Nothing here allocates, and leaving out reference counts makes calls several times faster.
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    """For calls from compiled code only, which spares compiling a wrapper."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """For the small steps of inner loops, where passing the board would cost more than the step."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 class Board(NamedTuple):
@@ -71,20 +85,20 @@ def new_board(problem: Problem, ii: int, placement: Placement, seed: int) -> Boa
     )
 
 
-@compiled
+@inlined
 def below(board: Board, limit: int) -> int:
     """A random number in range(limit), from Knuth's 64-bit linear congruential generator."""
     board.random_state[0] = board.random_state[0] * 6364136223846793005 + 1442695040888963407
     return int(((board.random_state[0] >> 33) & 0x7FFFFFFF) * limit >> 31)
 
 
-@compiled
+@inlined
 def tolerance(board: Board, temperature: float) -> float:
     """How much worse a move may be and still be taken."""
     return float(-temperature * np.log((1 + below(board, 1 << 20)) / (1 << 20)))
 
 
-@compiled
+@inlined
 def spare_cycles(board: Board, edge: int) -> int:
     """How long the edge's value waits; negative if it comes too late."""
     source, target = board.edges[edge, SOURCE], board.edges[edge, TARGET]
@@ -92,10 +106,10 @@ def spare_cycles(board: Board, edge: int) -> int:
     return int(board.time[target] - board.time[source] - board.edges[edge, DELAY] - travel)
 
 
-@compiled
+@inlined
 def estimate(board: Board, node: int, skipped: int) -> float:
     """What the edges at `node` cost in wire, waiting and lateness, without those that it shares with `skipped`."""
-    cost = 0.6 * board.time[node] if node == board.end else 0.0
+    cost = 2.0 * board.time[node] if node == board.end else 0.0  # pulls the pipeline short
     for position in range(board.first_incident[node], board.first_incident[node + 1]):
         edge = board.incident[position]
         source, target = board.edges[edge, SOURCE], board.edges[edge, TARGET]
@@ -106,13 +120,13 @@ def estimate(board: Board, node: int, skipped: int) -> float:
     return float(cost)
 
 
-@compiled
+@inlined
 def estimate_move(board: Board) -> float:
     node, other = board.move[0, 0], board.move[1, 0]
     return estimate(board, node, other) + (estimate(board, other, np.int64(EMPTY)) if other != EMPTY else 0.0)
 
 
-@compiled
+@inlined
 def exchange(board: Board) -> None:
     """Makes the proposed move, and leaves in its place the move that undoes it."""
     for row in range(2):
@@ -127,7 +141,7 @@ def exchange(board: Board) -> None:
             board.occupant[board.tile[node], board.time[node] % board.ii] = node
 
 
-@compiled
+@inlined
 def propose(board: Board, node: int, reach: int) -> bool:
     """Picks a tile and cycle for `node`. Whatever holds that slot takes the one that it leaves."""
     first, last = board.first_incident[node], board.first_incident[node + 1]

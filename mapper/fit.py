@@ -44,7 +44,9 @@ def _place_constants(graph: Graph, array: Array) -> None:
             type_ = operand_types(node.opcode, node.type, node.source)[position]
             if (immediate, type_) not in constants:
                 role = f"the value {immediate.show(type_).lstrip('#')}"
-                constants[immediate, type_] = graph.add(Node("constant", (immediate,), node.location, type_, type_, role))
+                constants[immediate, type_] = graph.add(
+                    Node("constant", (immediate,), node.location, type_, type_, role)
+                )
             operands[position] = Use(constants[immediate, type_])
         graph.nodes[number] = replace(node, operands=tuple(operands))
 

@@ -43,7 +43,9 @@ class Fabric:
         self.link_ends = [(number[link.source], number[link.target]) for link in self.links]
         wires: nx.DiGraph[int] = nx.DiGraph()
         wires.add_nodes_from(range(len(self.tiles)))
-        wires.add_weighted_edges_from((*ends, link.latency) for ends, link in zip(self.link_ends, self.links, strict=True))
+        wires.add_weighted_edges_from(
+            (*ends, link.latency) for ends, link in zip(self.link_ends, self.links, strict=True)
+        )
         self.hops = ints(np.minimum(nx.floyd_warshall_numpy(wires), UNREACHABLE))
         banks = [tile.banks for tile in self.tiles]
         self.capacity = ints([1] * len(self.links) + banks + banks + [tile.registers for tile in self.tiles])
@@ -64,7 +66,9 @@ class Problem:
         self.edges += [Edge(o.before, o.after, o.distance, graph.order_gap(o), False) for o in graph.orders]
         self.edges.sort()
         by_opcode = {
-            opcode: tuple(n for n, tile in enumerate(fabric.tiles) if opcode in tile.opcodes or opcode not in OPERATIONS)
+            opcode: tuple(
+                n for n, tile in enumerate(fabric.tiles) if opcode in tile.opcodes or opcode not in OPERATIONS
+            )
             for opcode in {node.opcode for node in nodes.values()}
         }
         self.allowed = [by_opcode[node.opcode] for node in nodes.values()]

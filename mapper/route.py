@@ -17,6 +17,8 @@ from mapper.compiled import (
     Board,
     below,
     compiled,
+    entry_point,
+    inlined,
     estimate_move,
     exchange,
     propose,
@@ -27,7 +29,10 @@ from mapper.problem import Floats, Ints, Problem, ints
 
 _NEVER = 1e30
 _MAX_DETOUR = 4
-TUNE = dict(tries=12.0, filter=2.5, temp=0.15, bump=0.3, pen=1.5)
+_MOVES_PER_CONFLICT = 20
+_WORTH_ROUTING = 6.0  # a move whose estimate is worse than this is not tried
+_TEMPERATURE = 0.3
+_PRICE_RISE = 0.3
 
 
 class Routes(NamedTuple):
@@ -37,7 +42,7 @@ class Routes(NamedTuple):
     capacity: Ints
     counts_registers: bool  # False where the ports alone keep the registers from filling
     usage: Ints  # (resource, slot)
-    penalty: Floats  # (resource, slot): the price of each use beyond the capacity
+    history: Floats  # (resource, slot): rises in each round in which it is overused
     steps: Ints  # (edge, step) -> resource, cycle; the rows after the real edges hold routes for undoing
     length: Ints
     mark: Ints  # (cycles since the result, resource) -> the stamp, where the same value has it already
@@ -55,12 +60,14 @@ def new_routes(problem: Problem, board: Board) -> Routes:
     tiles, resources = len(fabric.tiles), len(fabric.capacity)
     return Routes(
         ints(np.searchsorted([source for source, _ in fabric.link_ends], range(tiles + 1))),
-        ints([(ends[1], link.latency) for ends, link in zip(fabric.link_ends, fabric.links, strict=True)]).reshape(-1, 2),
+        ints([(ends[1], link.latency) for ends, link in zip(fabric.link_ends, fabric.links, strict=True)]).reshape(
+            -1, 2
+        ),
         ints([fabric.array.latency(node.opcode) for node in problem.graph.nodes.values()]),
         fabric.capacity,
         any(tile.registers < tile.banks * board.ii for tile in fabric.tiles),
         np.zeros((resources, board.ii), np.int64),
-        np.full((resources, board.ii), TUNE["pen"]),
+        np.zeros((resources, board.ii)),
         np.zeros((edges + spare_rows, 3 * longest, 2), np.int64),
         np.zeros(edges + spare_rows, np.int64),
         np.zeros((longest + 1, resources), np.int64),
@@ -71,7 +78,7 @@ def new_routes(problem: Problem, board: Board) -> Routes:
     )
 
 
-@compiled
+@inlined
 def _result_cycle(board: Board, routes: Routes, edge: int) -> int:
     source = board.edges[edge, SOURCE]
     return int(board.time[source] + routes.latency[source] - 1)
@@ -88,13 +95,16 @@ def _mark_shared(board: Board, routes: Routes, edge: int) -> None:
                 routes.mark[routes.steps[other, step, 1] - start, routes.steps[other, step, 0]] = routes.stamp[0]
 
 
-@compiled
+@inlined
 def _price(routes: Routes, resource: int, offset: int, slot: int) -> float:
     if routes.mark[offset, resource] == routes.stamp[0]:
         return 0.0
     kind = (resource - len(routes.links)) // routes.best.shape[1]
     base = 0.6 if kind < 0 else 0.2 if kind < 2 else 0.01
-    return float(base + (routes.penalty[resource, slot] if routes.usage[resource, slot] >= routes.capacity[resource] else 0))
+    history = routes.history[resource, slot]
+    is_full = routes.usage[resource, slot] >= routes.capacity[resource]
+    # Some of the history counts even where there is room, since a long route can crowd out its own later steps.
+    return float(base + (1.5 + history if is_full else 0.15 * history))
 
 
 @compiled
@@ -110,7 +120,7 @@ def _book(board: Board, routes: Routes, edge: int, change: int) -> float:
     return total
 
 
-@compiled
+@inlined
 def _append(routes: Routes, edge: int, resource: int, cycle: int) -> None:
     routes.steps[edge, routes.length[edge], 0], routes.steps[edge, routes.length[edge], 1] = resource, cycle
     routes.length[edge] += 1
@@ -135,7 +145,10 @@ def _search(board: Board, routes: Routes, edge: int, lag: int) -> None:
             for link in range(routes.first_link[tile], routes.first_link[tile + 1]):
                 target, arrival = routes.links[link, 0], offset + routes.links[link, 1]
                 left = board.hops[target, goal]
-                if arrival + left <= lag and board.hops[origin, target] + left <= board.hops[origin, goal] + _MAX_DETOUR:
+                if (
+                    arrival + left <= lag
+                    and board.hops[origin, target] + left <= board.hops[origin, goal] + _MAX_DETOUR
+                ):
                     cost = here + _price(routes, link, offset, slot)
                     if cost < routes.best[arrival, target]:
                         routes.best[arrival, target], routes.came_by[arrival, target] = cost, link
@@ -146,6 +159,7 @@ def _search(board: Board, routes: Routes, edge: int, lag: int) -> None:
                         held += _price(routes, writes + 2 * tiles + tile, offset + stay - 1, read_slot)
                     read_slot = read_slot + 1 if read_slot + 1 < ii else 0
                     cost = held + _price(routes, writes + tiles + tile, offset + stay, read_slot)
+                    cost += 0.25 if stay == ii and lag > 3 * ii else 0  # whole turns all take the same two ports
                     if cost < routes.best[offset + stay, tile]:
                         routes.best[offset + stay, tile], routes.came_by[offset + stay, tile] = cost, -stay
     offset, tile = lag, goal
@@ -199,7 +213,7 @@ def _copy(routes: Routes, edge: int, to: int) -> None:
 
 
 @compiled
-def _try_move(board: Board, routes: Routes, temperature: float) -> None:
+def _try_move(board: Board, routes: Routes) -> None:
     """Makes the proposed move with new routes, and takes it back if the array is then worse off."""
     count, saved, change = 0, len(board.edges), 0.0
     for row in range(2):
@@ -213,7 +227,7 @@ def _try_move(board: Board, routes: Routes, temperature: float) -> None:
                     change -= _rip(board, routes, edge)
                     count += 1
     exchange(board)
-    allowed = tolerance(board, temperature)
+    allowed = tolerance(board, _TEMPERATURE)
     for index in range(count):
         if change <= allowed:
             change += _lay(board, routes, routes.touched[index])
@@ -236,34 +250,35 @@ def _in_conflict(board: Board, routes: Routes, edge: int) -> bool:
     return _lateness(board, routes, edge) > 0
 
 
-@compiled
-def negotiate(board: Board, routes: Routes, tries: int, filter: float, temperature: float, bump: float) -> int:
+@entry_point
+def negotiate(board: Board, routes: Routes) -> int:
     """One round: reroutes, tries moves at the ends of edges in conflict, and raises prices. Returns the conflicts."""
     edges = len(board.edges)
-    first = below(board, edges)
+    first = below(board, max(1, edges))
     for turn in range(edges):
         edge = (first + turn) % edges
         if _in_conflict(board, routes, edge) or below(board, 8) == 0:
             _rip(board, routes, edge)
             _lay(board, routes, edge)
-        for _ in range(tries):
+        for _ in range(_MOVES_PER_CONFLICT):
             if not _in_conflict(board, routes, edge):
                 break
             if propose(board, board.edges[edge, below(board, 2)], min(len(board.hops), 16)):
                 before = estimate_move(board)
                 exchange(board)
-                is_promising = estimate_move(board) - before < filter
+                is_promising = estimate_move(board) - before < _WORTH_ROUTING
                 exchange(board)
                 if is_promising:
-                    _try_move(board, routes, temperature)
+                    _try_move(board, routes)
     conflicts = 0
     for edge in range(edges):
         if _lateness(board, routes, edge) > 0:
-            board.urgency[edge] += bump
+            board.urgency[edge] += _PRICE_RISE
             conflicts += 1
     for resource in range(len(routes.usage)):
         for slot in range(board.ii):
+            routes.history[resource, slot] *= 0.98
             if routes.usage[resource, slot] > routes.capacity[resource]:
-                routes.penalty[resource, slot] += bump
+                routes.history[resource, slot] += _PRICE_RISE
                 conflicts += routes.usage[resource, slot] - routes.capacity[resource]
     return conflicts

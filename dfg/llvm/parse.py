@@ -261,7 +261,9 @@ class Module:
             blocks: dict[str, list[Instruction]] = {}
             block = str(sum(parameter.name.isdigit() for parameter in parameters))
             start = location
-            for text in re.sub(r"\[\n(.*?)\n  \]", lambda cases: " ".join(cases[0].split()), body, flags=re.S).split("\n"):
+            for text in re.sub(r"\[\n(.*?)\n  \]", lambda cases: " ".join(cases[0].split()), body, flags=re.S).split(
+                "\n"
+            ):
                 if label := re.match(rf"({NAME}):", text):
                     block = unquote(label[1])
                 elif text.startswith("  ") and text[2] != " ":

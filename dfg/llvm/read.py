@@ -60,7 +60,9 @@ def _compile(path: Path, flags: Sequence[str]) -> str:
     read_bytes(path)
     compiler = find_compiler()
     if compiler is None:
-        raise InputError(f'{path}: compiling C needs clang on PATH, or `pip install ".[clang]"` in the cgra-map checkout')
+        raise InputError(
+            f'{path}: compiling C needs clang on PATH, or `pip install ".[clang]"` in the cgra-map checkout'
+        )
     language = C_LANGUAGES[path.suffix.lower()]
     # Without this clang drops a static kernel that nothing calls.
     extra = (*_OLD_C_FLAGS, "-Xclang", "-femit-all-decls") if language == "c" else ("-fno-exceptions",)

@@ -16,7 +16,11 @@ def unquote(name: str) -> str:
 
 
 def quote(name: str) -> str:
-    return '"' + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode()) + '"'
+    return (
+        '"'
+        + "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:02X}" for byte in name.encode())
+        + '"'
+    )
 
 
 def definitions(text: str) -> dict[str, tuple[str, str]]:

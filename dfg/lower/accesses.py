@@ -80,7 +80,9 @@ class Emitter:
             return
         unit = next(unit for unit in (8, 4, 2, 1) if linear(length).divided(unit))
         exact = linear(length).divided(unit)
-        count = build.sum(exact) if exact and fits(exact.interval, "i52") else build("lshr", length, unit.bit_length() - 1)
+        count = (
+            build.sum(exact) if exact and fits(exact.interval, "i52") else build("lshr", length, unit.bit_length() - 1)
+        )
         counter = build.counter("copy counter" if isinstance(source, Pointer) else "fill counter")
         guard = build.both(self.guard, build("icmp_sgt", count, 0))
         loop = Loop(guard, counter, continues(build, counter, count, 1), build.location, limit=count)

@@ -35,7 +35,7 @@ class Addresses:
         if base and index and index.terms:
             return build("add", base, form.constant), _unextended(self._sum(index))
         if base and base.symbol and not rest.terms:
-            return (build("add", base, form.constant),)
+            return build("add", base, form.constant), build.number(0)  # so that all such accesses share one grant
         whole = self._sum(Linear(form.terms))
         if form.constant and form.constant % size == 0:
             return whole, build.number(form.constant // size)

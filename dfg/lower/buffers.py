@@ -32,7 +32,7 @@ class Provenance:
         }
         instructions = [instruction for block in function.blocks.values() for instruction in block]
         self.reach |= {each.name: frozenset({stack_name(each)}) for each in instructions if each.opcode == "alloca"}
-        self.globals = _global_names(function)
+        self.globals = global_names(function)
         self.everything = frozenset(self.globals.values()).union(*self.reach.values())
         derived = [each for each in instructions if each.name and each.opcode != "alloca"]
         while sum(map(self._update, derived)):
@@ -55,7 +55,7 @@ class Provenance:
         return frozenset().union(*(self.of(each) for each in term.operands if each.type.lane.kind == "ptr"))
 
 
-def _global_names(function: Function) -> dict[str, str]:
+def global_names(function: Function) -> dict[str, str]:
     uses = Counter(map(global_name, function.globals))
     return {name: global_name(name) if uses[global_name(name)] == 1 else name for name in function.globals}
 
@@ -67,28 +67,28 @@ def _storable(type_: Type) -> str | None:
 
 
 def _array_form(type_: Type) -> tuple[str, tuple[int, ...]]:
-    """An object's element type and shape; one of mixed fields counts as bytes."""
+    """An object's element type and shape."""
     shape: list[int] = []
     while type_.is_sequence:
         shape.append(type_.count)
         type_ = type_.members[0]
     if type_.is_aggregate:
         kinds = {_array_form(member)[0] for member in type_.members}
-        return kinds.pop() if len(kinds) == 1 else "i8", (-1,)
+        return kinds.pop() if len(kinds) == 1 else "", (-1,)
     element = _storable(type_)
-    return (element, tuple(shape)) if element else ("i8", (-1,))
+    return (element, tuple(shape)) if element else ("", (-1,))
 
 
 def _element_types(function: Function, provenance: Provenance) -> dict[str, str]:
-    """The type in which each buffer is mostly accessed."""
-    votes: dict[str, Counter[str]] = {}
+    """The type in which each buffer is accessed, if there is just one."""
+    seen: dict[str, set[str]] = {}
     for block in function.blocks.values():
         for each in block:
             if each.opcode in ("load", "store"):
                 type_ = _storable((each.type if each.opcode == "load" else each.operands[0].type).lane)
                 for buffer in provenance.of(each.operands[-1]):
-                    votes.setdefault(buffer, Counter())[type_ or "i8"] += 1
-    return {buffer: counts.most_common(1)[0][0] for buffer, counts in votes.items()}
+                    seen.setdefault(buffer, set()).add(type_ or "")
+    return {buffer: types.pop() for buffer, types in seen.items() if len(types) == 1}
 
 
 def _label(function: Function, local: str, default: str) -> str:
@@ -112,7 +112,7 @@ def describe_interface(source: Source, layout: Layout, provenance: Provenance) -
         if parameter.type.is_aggregate:
             raise UnsupportedError(f"the struct or vector parameter {label}", "pass a pointer to it")
         if parameter.type.kind == "ptr":
-            symbols.append(Symbol(name, "pointer", elements.get(name, "i32"), label))
+            symbols.append(Symbol(name, "pointer", elements.get(name, ""), label))
         else:
             symbols.append(Symbol(name, "scalar", scalar_type(parameter.type), label))
     for variable in function.globals.values():

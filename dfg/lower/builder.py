@@ -1,8 +1,8 @@
 """Makes values, sharing equal ones and simplifying as it goes."""
 
+import copy
 from collections.abc import Iterable
 from functools import reduce
-from itertools import count
 
 from dfg import scalars
 from dfg.errors import Location
@@ -20,13 +20,20 @@ class Builder:
     def __init__(self, location: Location) -> None:
         self.location = location  # given to each new value
         self.reassociates_floats = False
-        self._serials = count(1)
+        self._serial = 0
         self._made: dict[tuple[object, ...], Value] = {}
         self._conjuncts: dict[Value, tuple[Value, ...]] = {}
         self.false, self.true = self.number(0, BOOL), self.number(1, BOOL)
 
     def _new(self, op: str, type_: str, args: tuple[Value, ...], interval: Interval) -> Value:
-        return Value(op, type_, args, next(self._serials), self.location, interval)
+        self._serial += 1
+        return Value(op, type_, args, self._serial, self.location, interval)
+
+    def fork(self) -> "Builder":
+        """A builder whose work leaves no trace here, so that one variant's graph does not depend on the others."""
+        forked = copy.copy(self)
+        forked._made, forked._conjuncts = dict(self._made), dict(self._conjuncts)
+        return forked
 
     def number(self, payload: Payload, type_: str = WORD) -> Value:
         bits = scalars.to_bits(payload, type_)

@@ -56,7 +56,9 @@ def accesses_in(items: list[Item], interface: Interface) -> Iterator[Access]:
 
 
 def written_groups(items: list[Item], interface: Interface) -> set[str]:
-    return {interface.group_of(name) for effect, _ in effects_in(items) if effect.op == "store" for name in effect.buffers}
+    return {
+        interface.group_of(name) for effect, _ in effects_in(items) if effect.op == "store" for name in effect.buffers
+    }
 
 
 def can_overlap(gap: Linear, a: Access, b: Access, extra: list[tuple[Interval, int]]) -> bool:
@@ -98,7 +100,9 @@ class Dependences:
             self._varying[loop] = loop.defined()
         return self._varying[loop]
 
-    def _gap(self, a: Access, b: Access, moving: set[Value]) -> tuple[Linear, list[tuple[Value, int]], list[tuple[Value, int]]]:
+    def _gap(
+        self, a: Access, b: Access, moving: set[Value]
+    ) -> tuple[Linear, list[tuple[Value, int]], list[tuple[Value, int]]]:
         """b's address minus a's: the part that is the same at both moments, then each one's terms that move."""
         parts = []
         for access in (a, b):
@@ -188,7 +192,10 @@ class Dependences:
         moving = [[term for term in linear(each.address).terms if term[0].leaves] for each in (a, b)]
         if all(atom.is_counter for terms in moving for atom, _ in terms):
             return None
-        fixed = [linear(each.address).plus(Linear(tuple(terms)), -1).terms for each, terms in zip((a, b), moving, strict=True)]
+        fixed = [
+            linear(each.address).plus(Linear(tuple(terms)), -1).terms
+            for each, terms in zip((a, b), moving, strict=True)
+        ]
         first, second = (self._trace(a), self._trace(b)) if fixed[0] == fixed[1] else (None, None)
         return None if first is None or second is None else (first, second)
 
@@ -202,7 +209,9 @@ class Dependences:
         if not total or total > _MAX_ENUMERATED_TICKS or not access.nest or access.nest[-1].children:
             return None
         rows = product(*(range(0, (loop.trips or 0) * loop.step, loop.step) for loop in access.nest))
-        columns = {loop.counter: list(column) for loop, column in zip(access.nest, zip(*rows, strict=True), strict=True)}
+        columns = {
+            loop.counter: list(column) for loop, column in zip(access.nest, zip(*rows, strict=True), strict=True)
+        }
         form = linear(access.address)
         offsets = [form.constant] * total
         for atom, scale in form.terms:

@@ -131,7 +131,14 @@ class _Flattener:
         return self.build.leaf(BOOL, role) if loop.children else named(self.build("icmp_eq", counter, 0), role)
 
     def loop(
-        self, loop: Loop, counter: Value, outside: Rewriter, at_start: Rewriter, here: Value, fresh: Value, is_alone: bool
+        self,
+        loop: Loop,
+        counter: Value,
+        outside: Rewriter,
+        at_start: Rewriter,
+        here: Value,
+        fresh: Value,
+        is_alone: bool,
     ) -> tuple[Rewriter, Value]:
         """Places a loop that control is at where `here` holds. Returns the values after it, and when it finishes."""
         build, title = self.build, _title(loop)
@@ -148,7 +155,11 @@ class _Flattener:
         if not loop.children:
             self.tick.gated_counters |= {effect: (counter, on) for effect in loop.body if isinstance(effect, Effect)}
             # Folding the conditions into the limit keeps them off the counter's own cycle.
-            more = build("icmp_before", counter, build.select(on, build("add", limit, -loop.step), zero)) if limit else None
+            more = (
+                build("icmp_before", counter, build.select(on, build("add", limit, -loop.step), zero))
+                if limit
+                else None
+            )
             more = more or build.both(on, again)
         else:
             step = named(build.select(end, step, zero), f"step of {counter.role}")

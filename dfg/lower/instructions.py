@@ -57,9 +57,20 @@ def check_supported(instruction: Instruction, defined: set[str]) -> None:
 
 class Instructions:
     def __init__(
-        self, build: Builder, layout: Layout, provenance: Provenance, interface: Interface, local: Callable[[str], Scalars]
+        self,
+        build: Builder,
+        layout: Layout,
+        provenance: Provenance,
+        interface: Interface,
+        local: Callable[[str], Scalars],
     ) -> None:
-        self.build, self.layout, self.provenance, self.interface, self.local = build, layout, provenance, interface, local
+        self.build, self.layout, self.provenance, self.interface, self.local = (
+            build,
+            layout,
+            provenance,
+            interface,
+            local,
+        )
         self.emit = Emitter(build, [], build.true, {symbol.name: symbol.label for symbol in interface.symbols})
         self.extended: Callable[[Term], Value | None] = lambda _: None  # a narrow value known in 64 bits
 
@@ -119,7 +130,9 @@ class Instructions:
             raise UnsupportedError(f"the instruction {opcode} on these types", "rewrite it with plain scalars")
         if _is_wide(instruction.operands[0].type.lane):
             a, b = operands
-            return [x for at in range(0, len(a), 2) for x in wide.binary(self.build, opcode, a[at : at + 2], b[at : at + 2])]
+            return [
+                x for at in range(0, len(a), 2) for x in wide.binary(self.build, opcode, a[at : at + 2], b[at : at + 2])
+            ]
         if opcode.startswith("icmp") and (settled := self._compare_buffers(opcode, instruction.operands, operands)):
             return settled
         return [self._scalar(opcode, *lane) for lane in zip(*operands, strict=True)]
@@ -161,7 +174,11 @@ class Instructions:
         if signed and cast.type.kind == WORD:
             return self.word(value)
         parts, size, types = self.term(value), 1 + _is_wide(value.type.lane), self.types(cast.type.lane)
-        return [x for at in range(0, len(parts), size) for x in wide.resize(self.build, parts[at : at + size], types, signed)]
+        return [
+            x
+            for at in range(0, len(parts), size)
+            for x in wide.resize(self.build, parts[at : at + size], types, signed)
+        ]
 
     lower_zext = lower_sext = lower_ptrtoint = lower_ptrtoaddr = lower_addrspacecast = lower_trunc
 
@@ -181,7 +198,9 @@ class Instructions:
         for type_ in self.types(cast.type):
             width = scalars.width(type_)
             pieces = [
-                build("shl", build.resize(build("lshr", part, max(0, start - at)), f"i{width}", False), max(0, at - start))
+                build(
+                    "shl", build.resize(build("lshr", part, max(0, start - at)), f"i{width}", False), max(0, at - start)
+                )
                 for at, part in placed
                 if start - scalars.width(part.type) < at < start + width
             ]

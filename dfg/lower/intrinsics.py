@@ -70,7 +70,9 @@ def overflows(build: Builder, op: str, signed: bool, a: Value, b: Value) -> Valu
             return cut
         high = high_product(build, x, y)
         if signed:
-            high = build("sub", high, build("add", *(build("and", build("ashr", p, 63), q) for p, q in ((x, y), (y, x)))))
+            high = build(
+                "sub", high, build("add", *(build("and", build("ashr", p, 63), q) for p, q in ((x, y), (y, x))))
+            )
         return build.either(cut, build("icmp_ne", high, build("ashr", low, 63) if signed else 0))
     if not signed:
         return build("icmp_ult", result, a) if op == "add" else build("icmp_ult", a, b)
@@ -80,7 +82,11 @@ def overflows(build: Builder, op: str, signed: bool, a: Value, b: Value) -> Valu
 
 def _saturating(op: str, signed: bool, build: Builder, a: Value, b: Value) -> Value:
     if not signed:
-        return build("add", build("umin", a, build("xor", b, -1)), b) if op == "add" else build("sub", build("umax", a, b), b)
+        return (
+            build("add", build("umin", a, build("xor", b, -1)), b)
+            if op == "add"
+            else build("sub", build("umax", a, b), b)
+        )
     extreme = build("xor", build("ashr", a, scalars.width(a.type) - 1), full_interval(a.type)[1])
     return build.select(overflows(build, op, True, a, b), extreme, build(op, a, b))
 
@@ -124,7 +130,11 @@ EXPANSIONS: dict[str, Expansion] = {
     **{f"{name}{suffix}": expansion for name, expansion in _FLOAT.items() for suffix in ("", "f")},
     **{f"llvm.{op}": partial(_direct, op, 2) for op in ("smin", "smax", "umin", "umax")},
     **{f"llvm.{end}{name}": partial(_direct, f"f{end}", 2) for end in ("min", "max") for name in ("num", "imumnum")},
-    **{f"{op}{suffix}": partial(_direct, op.replace("mod", "rem"), 2) for op in ("fmin", "fmax", "fmod") for suffix in ("", "f")},
+    **{
+        f"{op}{suffix}": partial(_direct, op.replace("mod", "rem"), 2)
+        for op in ("fmin", "fmax", "fmod")
+        for suffix in ("", "f")
+    },
     **{f"llvm.{sign}{op}.sat": partial(_saturating, op, sign == "s") for op in ("add", "sub") for sign in "su"},
     "llvm.abs": partial(_direct, "abs", 1),
     "llvm.ctpop": _count_ones,

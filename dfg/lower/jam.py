@@ -50,7 +50,9 @@ class Jammer(Rewriter):
                 shared.carries.append(Carry(value, copy(carry.first), inside(carry.next)))
             shared.exits |= {copy.fresh(leaf): inside(value) for leaf, value in inner.exits.items()}
         wider.body.append(shared)
-        wider.carries = [Carry(build.leaf(c.value.type, c.value.role, True), self(c.first), c.next) for c in loop.carries]
+        wider.carries = [
+            Carry(build.leaf(c.value.type, c.value.role, True), self(c.first), c.next) for c in loop.carries
+        ]
         carried = [carry.value for carry in wider.carries]
         for copy in copies:
             after = iteration(copy, loop, copy(loop.counter), carried)

@@ -52,7 +52,10 @@ def holds(condition: Value, known: Conditions) -> bool:
         return False
     base, offset = _bound(condition)
     return any(
-        other.op == "icmp_before" and other.args[0] is condition.args[0] and (bound := _bound(other))[0] is base and bound[1] <= offset
+        other.op == "icmp_before"
+        and other.args[0] is condition.args[0]
+        and (bound := _bound(other))[0] is base
+        and bound[1] <= offset
         for other in known
     )
 
@@ -99,21 +102,27 @@ class Predicator:
 
     def ordinary(self, value: Value, inputs: list[Signal]) -> Signal:
         role = value.role or self.purpose or describe(value)
-        use = self.node(OPCODES.get(value.op, value.op), value, [each.operand for each in inputs], role, value.args[-1].type)
+        use = self.node(
+            OPCODES.get(value.op, value.op), value, [each.operand for each in inputs], role, value.args[-1].type
+        )
         return Signal(use, NOTHING.union(*(s.needs for s in inputs)), NOTHING.union(*(s.implies for s in inputs)))
 
     def operation(self, value: Value, known: Conditions) -> Signal:
         if value.op not in ("sel", "both", "either"):
             return self.ordinary(value, [self.value(arg, known) for arg in value.args])
         build, condition = self.build, value.args[0]
-        choices = {"both": (value.args[1], build.false), "either": (build.true, value.args[1])}.get(value.op, value.args[1:])
+        choices = {"both": (value.args[1], build.false), "either": (build.true, value.args[1])}.get(
+            value.op, value.args[1:]
+        )
         guards = (condition, build.negate(condition))
         arms = [self.value(arm, self.assuming(known, guard)) for arm, guard in zip(choices, guards, strict=True)]
         if not any(_beyond(arm.needs, known) for arm in arms):
             inputs = {"both": arms[:1], "either": arms[1:]}.get(value.op, arms)
             return self.ordinary(value, [self.value(condition, known), *inputs])
         a, b = (self.gate(arm, of, guard, known) for arm, of, guard in zip(arms, choices, guards, strict=True))
-        return Signal(self.node("phi", value, [a.operand, b.operand], describe(value)), a.needs | b.needs, a.implies & b.implies)
+        return Signal(
+            self.node("phi", value, [a.operand, b.operand], describe(value)), a.needs | b.needs, a.implies & b.implies
+        )
 
     def gate(self, signal: Signal, of: Value, guard: Value, known: Conditions, implied: Conditions = NOTHING) -> Signal:
         """`signal`, made false where the guard fails. The result's `needs` leave the guard out."""
@@ -178,7 +187,9 @@ class Predicator:
             purpose, self.purpose = self.purpose, ""
             seed = self.gated(state.first, state.start, self.always).operand
             self.purpose = purpose
-            self.phis[leaf] = self.graph.add(Node("phi_start", (seed,), leaf.location, leaf.type, leaf.type, describe(leaf)))
+            self.phis[leaf] = self.graph.add(
+                Node("phi_start", (seed,), leaf.location, leaf.type, leaf.type, describe(leaf))
+            )
             self.open_states.append(leaf)
         return self.phis[leaf]
 

@@ -3,7 +3,17 @@
 from dfg.lower.value import Value
 
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^", "shl": "<<"}
-_SIGNS |= {"shr": ">>", "both": "and", "either": "or", "eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_SIGNS |= {
+    "shr": ">>",
+    "both": "and",
+    "either": "or",
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+}
 _SIGNS |= {"before": "<", "beyond": ">="}
 _LONGEST = 30
 
@@ -27,7 +37,9 @@ def _formula(value: Value, depth: int) -> str:
         return f" {sign} ".join(args)
     if value.op == "sel":
         return f"{args[0]} ? {args[1]} : {args[2]}"
-    return f"{args[0]} as {value.type}" if value.op.startswith(("sext", "zext", "cast")) else f"{name}({', '.join(args)})"
+    return (
+        f"{args[0]} as {value.type}" if value.op.startswith(("sext", "zext", "cast")) else f"{name}({', '.join(args)})"
+    )
 
 
 def describe(value: Value) -> str:

@@ -1,12 +1,14 @@
 """Cuts a program into parts that run one after the other, with values handed on through memory."""
 
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from dfg import scalars
 from dfg.interface import Symbol
 from dfg.lower.accesses import Emitter, Pointer
 from dfg.lower.builder import Builder
 from dfg.lower.tree import Effect, Item, Loop, Program, Rewriter, results_of, values_used
+from dfg.lower.value import Value
+
+_RECOMPUTED_NODES = 8
 
 
 def cuts_between_loops(body: list[Item]) -> list[int]:
@@ -16,30 +18,62 @@ def cuts_between_loops(body: list[Item]) -> list[int]:
     return [1 + max([first, *(at for at in stores if first < at < second)]) for first, second in pairwise(loops)]
 
 
+def _is_costly(value: Value) -> bool:
+    seen, pending = {value}, [value]
+    while pending and len(seen) <= _RECOMPUTED_NODES:
+        new = {arg for arg in pending.pop().args if arg.leaves} - seen
+        seen |= new
+        pending += new
+    return len(seen) > _RECOMPUTED_NODES
+
+
+def _handed_on(parts: list[Program]) -> tuple[list[list[Value]], list[list[Value]]]:
+    """What each part loads, and what each stores. Values that are cheap to compute again are not among them."""
+    home = {leaf: at for at, part in enumerate(parts) for item in part.body for leaf in results_of(item)}
+    loads: list[list[Value]] = [[] for _ in parts]
+    stores: list[list[Value]] = [[] for _ in parts]
+    for at in reversed(range(len(parts))):
+        pending = [*values_used(parts[at].body), *stores[at], *filter(None, [parts[at].result])]
+        seen: set[Value] = set()
+        while pending:
+            value = pending.pop()
+            if value in seen or not value.leaves:
+                continue
+            seen.add(value)
+            latest = max(home.get(leaf, at) for leaf in value.leaves)
+            if latest < at and (not value.args or _is_costly(value)):
+                loads[at].append(value)
+                stores[latest] += [value] * (value not in stores[latest])
+            else:
+                pending += value.args
+    return loads, stores
+
+
 def split(build: Builder, program: Program, cuts: list[int], prefix: str) -> tuple[list[Program], list[Symbol]]:
     """The parts, and the buffers that hold what passes between them."""
     bodies = [program.body[start:end] for start, end in pairwise([0, *cuts, len(program.body)])]
     parts = [Program(body, None) for body in bodies[:-1]] + [Program(bodies[-1], program.result)]
-    needs = [
-        set().union(*(value.leaves for value in [*values_used(part.body), *filter(None, [part.result])])) for part in parts
-    ]
-    spills, symbols, done = {}, [], []
-    for position, part in enumerate(parts):
+    loads, stores = _handed_on(parts)
+    symbols = {
+        value: Symbol(f"{prefix}.{number}", "private", "", f"saved {value.role or 'value'}".removesuffix("[]"), 8)
+        for number, value in enumerate(chain.from_iterable(stores))
+    }
+    labels = {symbol.name: symbol.label for symbol in symbols.values()}
+    pointers = {
+        value: Pointer(build.symbol(symbol.name), frozenset({symbol.name})) for value, symbol in symbols.items()
+    }
+    done = []
+    for part, loaded, stored in zip(parts, loads, stores, strict=True):
         body: list[Item] = []
         values = Rewriter(build)
-        labels = {symbol.name: symbol.label for symbol in symbols}
-        for leaf, pointer in spills.items():
-            if leaf in needs[position]:
-                build.location = leaf.location
-                values.done[leaf] = Emitter(build, body, build.true, labels).load(pointer, 0, leaf.type)
+        for value in loaded:
+            build.location = value.location
+            values.done[value] = Emitter(build, body, build.true, labels).load(pointers[value], 0, value.type)
         body += values.items(part.body)
-        later = set().union(*needs[position + 1 :])
-        for item in part.body:
-            for leaf in filter(later.__contains__, results_of(item)):
-                name, label = f"{prefix}.{len(symbols)}", f"saved {leaf.role or 'value'}".removesuffix("[]")
-                symbols.append(Symbol(name, "private", "i8", label, scalars.size_of(leaf.type)))
-                spills[leaf] = Pointer(build.symbol(name), frozenset({name}))
-                build.location = leaf.location
-                Emitter(build, body, values(item.guard), {name: label}).store(spills[leaf], 0, values(leaf))
+        guards = {leaf: item.guard for item in part.body for leaf in results_of(item)}
+        for value in stored:
+            guard, new = values(guards.get(value, build.true)), values(value)
+            build.location = value.location
+            Emitter(build, body, guard, labels).store(pointers[value], 0, new)
         done.append(Program(body, part.result and values(part.result)))
-    return done, symbols
+    return done, list(symbols.values())

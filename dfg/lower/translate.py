@@ -102,7 +102,9 @@ class _Translator:
         op = "add" if "disjoint" in instruction.flags else instruction.opcode
         is_exact = op in ("add", "sub", "mul", "shl") and instruction.flags & {"nsw", "disjoint"}
         if is_exact and any(map(self.extended, instruction.operands)):
-            self.unwrapped[instruction.name] = self.build(op, *(self.instructions.word(x)[0] for x in instruction.operands))
+            self.unwrapped[instruction.name] = self.build(
+                op, *(self.instructions.word(x)[0] for x in instruction.operands)
+            )
 
     def merge(self, choices: list[tuple[Value, Term]]) -> Scalars:
         """The value whose condition holds; one of them does."""
@@ -185,7 +187,9 @@ class _Translator:
             op = "add" if "disjoint" in update.flags else update.opcode
             if op not in ("add", "sub", "getelementptr"):
                 return None
-            term, *others = update.operands[::-1] if op == "add" and is_invariant(update.operands[0]) else update.operands
+            term, *others = (
+                update.operands[::-1] if op == "add" and is_invariant(update.operands[0]) else update.operands
+            )
             if not all(map(is_invariant, others)) or term.type != phi.type:
                 return None
             if op == "getelementptr":
@@ -199,7 +203,9 @@ class _Translator:
     def loop(self, region: Region, items: list[Item], guard: Value, incoming: dict[str, Value]) -> dict[Edge, Value]:
         build = self.build
         build.location = self.function.blocks[region.header][-1].location
-        level = "middle " if self.nest and region.children else "inner " if self.nest else "outer " * bool(region.children)
+        level = (
+            "middle " if self.nest and region.children else "inner " if self.nest else "outer " * bool(region.children)
+        )
         loop = Loop(guard, build.counter(f"{level}counter"), build.true, build.location)
         starts = [(phi, self.phi(phi, incoming), self.induction_step(phi, region)) for phi in self.phis(region.header)]
         self.nest += (loop,)

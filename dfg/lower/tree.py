@@ -137,7 +137,9 @@ class Rewriter:
                 copies += self.loop(item, guard)
             else:
                 operands = tuple(map(self, item.operands))
-                copies.append(replace(item, operands=operands, guard=guard, result=item.result and self.fresh(item.result)))
+                copies.append(
+                    replace(item, operands=operands, guard=guard, result=item.result and self.fresh(item.result))
+                )
         return copies
 
     def start_loop(self, loop: Loop, guard: Value, limit: Value | None, step: int) -> Loop:
@@ -153,7 +155,9 @@ class Rewriter:
         self.done[loop.counter] = copy.counter
         firsts = [(self(carry.first), self.fresh(carry.value)) for carry in loop.carries]
         copy.body = self.items(loop.body)
-        copy.carries = [Carry(value, first, self(old.next)) for (first, value), old in zip(firsts, loop.carries, strict=True)]
+        copy.carries = [
+            Carry(value, first, self(old.next)) for (first, value), old in zip(firsts, loop.carries, strict=True)
+        ]
         if not copy.limit:
             copy.again = self(loop.again)
         copy.exits = {self.fresh(leaf): self(value) for leaf, value in loop.exits.items()}

@@ -54,7 +54,9 @@ def _by_factor(values: Rewriter, loop: Loop, factor: int, is_exact: bool) -> Loo
         ]
         for leaf, value in loop.exits.items():
             latest = inside(value)
-            finals[leaf] = carried[sums[value]] if value in sums else build.select(happens, latest, finals.get(leaf, latest))
+            finals[leaf] = (
+                carried[sums[value]] if value in sums else build.select(happens, latest, finals.get(leaf, latest))
+            )
         if not loop.limit:
             wider.again = happens = build.both(happens, inside(loop.again))
         elif not is_exact:
@@ -70,6 +72,7 @@ class Unroller(Rewriter):
         super().__init__(build)
         self.factor = factor
         self.spent = 1  # copies already made by the loops inside the one at hand
+        self.most_copies = 1
 
     def loop(self, loop: Loop, guard: Value) -> list[Item]:
         before, self.spent = self.spent, 1
@@ -78,11 +81,13 @@ class Unroller(Rewriter):
         factor, items = 1 if copy.children else self.factor // self.spent, [copy]
         if copy.trips and copy.trips <= factor:
             finals = Rewriter(self.build)
+            self.most_copies = max(self.most_copies, self.spent * copy.trips)
             self.spent = max(before, self.spent * copy.trips)
             straight = _in_full(finals, copy, copy.trips)
             self.done |= {leaf: finals(self.done[leaf]) for leaf in loop.exits}
             return straight
         if factor > 1:
+            self.most_copies = max(self.most_copies, self.spent * factor)
             items = [_by_factor(self, copy, factor, bool(copy.trips and copy.trips % factor == 0))]
         self.spent = self.factor
         return list(items)

@@ -1,6 +1,7 @@
 """The ways to lower one part of a kernel, each with the ticks that it is expected to take."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import gcd
 
 from dfg.graph import Graph
@@ -62,6 +63,10 @@ def expected_ticks(items: list[Item], nested: bool = False) -> float:
     return max(1.0, total)
 
 
+def _unfusable(graph: Graph) -> int:
+    return sum(node.opcode != "fadd" for node in graph.nodes.values())
+
+
 def _divisors(number: int) -> list[int]:
     return [divisor for divisor in range(1, min(number, MAX_FACTOR) + 1) if number % divisor == 0]
 
@@ -90,10 +95,12 @@ class Part:
     program: Program
     interface: Interface
     name: str
+    _variants: dict[Unrolling, Variant] = field(default_factory=dict)
 
+    @cached_property
     def _jammable(self) -> Loop | None:
         parents = [loop for loop in all_loops(self.program.body) if any(not each.children for each in loop.children)]
-        return parents[0] if len(parents) == 1 and can_jam(self.build, parents[0], self.interface) else None
+        return parents[0] if len(parents) == 1 and can_jam(self.build.fork(), parents[0], self.interface) else None
 
     def unrollings(self) -> list[list[Unrolling]]:
         """Families of choices, each in order of size."""
@@ -104,16 +111,33 @@ class Part:
             trips = loops[0].trips
             uneven = [n for n in _USUAL_FACTORS if (trips % n and trips > 4 * n if trips else gcd(n, 64) == n)]
             families.append([Unrolling(factor, remainder=True) for factor in uneven])
-        if (outer := self._jammable()) and outer.trips:
+        if (outer := self._jammable) and outer.trips:
             inner = outer.children[0]
             partial = [factor for factor in (1, *_factors(inner)) if factor < (inner.trips or MAX_FACTOR)]
             for jam in _divisors(outer.trips)[1:5]:
                 families.append([Unrolling(factor, jam) for factor in sorted(set(partial))])
         return families
 
+    def uses_up_a_loop(self, unrolling: Unrolling) -> bool:
+        """Such a factor can end a recurrence that smaller ones only lengthen."""
+        sizes = {_unrolled_size([loop]) for loop in all_loops(self.program.body)}
+        return not unrolling.remainder and unrolling.factor in sizes
+
+    def may_beat(self, cycles: float, tiles: int) -> bool:
+        """Whether so many tiles could run any variant made so far in fewer cycles, even with every float sum fused."""
+        return any(
+            sum((stage.ticks - 1) * -(-_unfusable(stage.graph) // tiles) for stage in variant.stages) < cycles
+            for variant in self._variants.values()
+        )
+
     def lower(self, unrolling: Unrolling) -> Variant:
-        build, program, interface = self.build, self.program, self.interface
-        if unrolling.jam > 1 and (outer := self._jammable()):
+        if unrolling not in self._variants:
+            self._variants[unrolling] = self._lower(unrolling)
+        return self._variants[unrolling]
+
+    def _lower(self, unrolling: Unrolling) -> Variant:
+        build, program, interface = self.build.fork(), self.program, self.interface
+        if unrolling.jam > 1 and (outer := self._jammable):
             program = Jammer(build, outer, unrolling.jam).program(program)
         spills: list[Symbol] = []
         if unrolling.remainder:
@@ -121,7 +145,9 @@ class Part:
             programs, spills = split(build, program, cuts_between_loops(program.body), f"{self.name}.rest")
             interface = replace(interface, symbols=(*interface.symbols, *spills))
         else:
-            programs = [Unroller(build, unrolling.factor).program(program)]
+            unroller = Unroller(build, unrolling.factor)
+            programs = [unroller.program(program)]
+            unrolling = replace(unrolling, factor=unroller.most_copies)
         stages = []
         for each in programs:
             reused = Reuser(build, interface).program(each)
@@ -131,6 +157,7 @@ class Part:
 
     def cut(self, positions: list[int]) -> list["Part"]:
         """The parts between these positions in the body. Their interface has the buffers that they share."""
-        programs, spills = split(self.build, self.program, positions, self.name)
+        build = self.build.fork()
+        programs, spills = split(build, self.program, positions, self.name)
         interface = replace(self.interface, symbols=(*self.interface.symbols, *spills))
-        return [Part(self.build, each, interface, f"{self.name}.part{n}") for n, each in enumerate(programs)]
+        return [Part(build, each, interface, f"{self.name}.part{n}") for n, each in enumerate(programs)]

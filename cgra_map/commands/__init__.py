@@ -1,0 +1,1 @@
+"""The command-line programs: thin layers over the Python API."""

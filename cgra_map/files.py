@@ -1,0 +1,63 @@
+"""Reading data files, and writing output so that a failure leaves what was there."""
+
+import io
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from dfg.errors import InputError, read_bytes
+from verifier.memory import MAX_MEMORY_BYTES, Data
+
+
+def read_data(path: Path) -> Data:
+    try:
+        with zipfile.ZipFile(io.BytesIO(read_bytes(path, MAX_MEMORY_BYTES))) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_MEMORY_BYTES:
+                raise InputError(f"{path}: holds more than the limit of {MAX_MEMORY_BYTES >> 30} GiB")
+            return {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name)) for name in archive.namelist()
+            }
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError, RuntimeError, SyntaxError) as error:
+        raise InputError(
+            f"{path}: not a usable .npz file ({error}); write it with numpy.savez(path, arg0=..., ...)"
+        ) from None
+
+
+def data_bytes(data: Data) -> bytes:
+    """Written entry by entry, since numpy.savez would take a global named `file` for its own parameter."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, values in data.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, values)
+    return content.getvalue()
+
+
+def check_folder(folder: Path) -> None:
+    """Fails now, rather than after the search."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"{folder}: cannot write here, since {existing} is not a writable folder")
+
+
+def write_files(folder: Path, files: Mapping[str, str | bytes], obsolete: Iterable[Path] = ()) -> None:
+    """Writes everything aside first, then moves it into place."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if blocked := [name for name in files if (folder / name).is_dir()]:
+            raise InputError(f"{folder / blocked[0]}: is a folder")
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing") as staging:
+            for name, content in files.items():
+                Path(staging, name).write_bytes(content.encode() if isinstance(content, str) else content)
+            for name in files:
+                Path(staging, name).replace(folder / name)
+        for path in obsolete:
+            if path.name not in files:
+                path.unlink()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write here: {error.strerror}") from None

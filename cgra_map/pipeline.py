@@ -1,0 +1,98 @@
+"""The whole job: read, lower, map, verify."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from arch.array import Array
+from cgra_map.launch import Launch
+from cgra_map.result import Evidence, Mapping
+from dfg import bare
+from dfg.errors import InputError
+from dfg.llvm.read import read_source
+from dfg.lower.translate import translate
+from dfg.lower.variants import Part
+from mapper.attempt import Budget
+from mapper.plan import Configuration, map_graph, map_kernel
+from mapper.search import Search, compile_search
+from verifier.memory import Data, Memory, Overlaps
+from verifier.simulate import DEFAULT_MAX_CYCLES
+from verifier.verify import Verifier, check_rules
+
+# Values are rebuilt recursively, as deep as the longest chain of instructions.
+_RECURSION_LIMIT = 400_000
+
+
+@dataclass(frozen=True)
+class Options:
+    function: str | None = None
+    inputs: Data | None = None
+    unroll: int | None = None  # None: choose
+    time_limit: float = 60.0
+    seed: int = 0
+    aliases: Sequence[Sequence[str]] = ()
+    overlaps: Overlaps = field(default_factory=dict)
+    compiler_flags: Sequence[str] = ()
+    max_cycles: int = DEFAULT_MAX_CYCLES
+    progress: Callable[[str], None] = lambda _: None
+
+
+def _search(options: Options) -> Search:
+    options.progress("loading the search (compiled on first use)")
+    compile_search()
+    return Search(options.seed, Budget(options.time_limit), options.progress)
+
+
+def _known_cycles(configurations: list[Configuration], array: Array) -> tuple[int, bool]:
+    """The cycles that the kernel takes at least, and whether it takes exactly those."""
+    switches = array.description.switch_cycles * (len(configurations) - 1)
+    cycles = sum(((each.ticks or 1) - 1) * each.program.ii + each.program.length for each in configurations)
+    return int(cycles) + switches, all(each.ticks for each in configurations)
+
+
+def _map_bare_graph(path: Path, array: Array, options: Options, started: float) -> Mapping:
+    if options.inputs or options.function or options.aliases or (options.unroll or 1) > 1:
+        raise InputError(
+            f"{path}: a bare graph is mapped as given; --inputs, --function, --alias and --unroll do not apply"
+        )
+    graph = bare.read_bare_graph(path)
+    search = _search(options)
+    configuration = map_graph(graph, array, search)
+    check_rules(configuration.program, array, configuration.graph)
+    launch = Launch(array, [configuration.program], None, None)
+    return Mapping(launch, [configuration], None, options.seed, search.budget.stopped_by, time.perf_counter() - started)
+
+
+def run_pipeline(path: Path, array: Array, options: Options) -> Mapping:
+    started = time.perf_counter()
+    if path.suffix.lower() in bare.SUFFIXES:
+        return _map_bare_graph(path, array, options, started)
+    options.progress("reading the kernel")
+    source = read_source(path, options.function, options.aliases, options.compiler_flags)
+    previous_limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(previous_limit, _RECURSION_LIMIT))
+    try:
+        build, program, interface = translate(source)
+        if options.inputs is not None:
+            Memory(interface, options.inputs, options.overlaps)  # bad data is reported before the search
+        search = _search(options)
+        configurations, interface = map_kernel(Part(build, program, interface, "saved"), array, options.unroll, search)
+    finally:
+        sys.setrecursionlimit(previous_limit)
+
+    options.progress("verifying")
+    programs = [each.program for each in configurations]
+    least_cycles, is_exact = _known_cycles(configurations, array)
+    verifier = Verifier(source, interface, [each.graph for each in configurations], programs, array, options.max_cycles)
+    given = None if options.inputs is None else Memory(interface, options.inputs, options.overlaps)
+    memory, simulation = verifier.run(given, options.seed, least_cycles)
+    accesses = verifier.accesses
+    evidence = Evidence(
+        memory, simulation, given is not None, len(verifier.checked), sum(accesses.values()), len(accesses)
+    )
+    launch = Launch(array, programs, interface, least_cycles if is_exact else None)
+    return Mapping(
+        launch, configurations, evidence, options.seed, search.budget.stopped_by, time.perf_counter() - started
+    )

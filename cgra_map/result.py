@@ -1,0 +1,95 @@
+"""A verified mapping: its figures, its summary and its files."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cgra_map.files import write_files
+from cgra_map.launch import Launch, numbered
+from dfg.bare import unknown_opcodes
+from mapper.plan import Configuration
+from mapper.search import what_binds
+from verifier.memory import Memory
+from verifier.simulate import Simulation
+from viz.dot import NoPictureError, annotated_dot, render_svg
+
+_OUR_FILES = re.compile(r"instructions(-\d+)?\.yaml|dfg(-\d+)?\.(dot|svg)")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What verification ran."""
+
+    memory: Memory  # before the run whose cycles are reported
+    simulation: Simulation
+    is_users_data: bool
+    data_sets: int
+    accesses_run: int
+    accesses: int
+
+
+@dataclass(frozen=True)
+class Mapping:
+    launch: Launch
+    configurations: list[Configuration]
+    evidence: Evidence | None  # None for a bare graph
+    seed: int
+    stopped_by: str | None
+    seconds: float
+
+    def _figures(self, configuration: Configuration) -> dict[str, Any]:
+        ii, bounds, operations = configuration.program.ii, configuration.bounds, len(configuration.graph.nodes)
+        return {
+            "ii": ii,
+            "lower_bound": bounds.ii,
+            "optimal": ii == bounds.ii,
+            "bound_set_by": what_binds(bounds),
+            "recurrence_bound": bounds.recurrence,
+            "resource_bound": bounds.units,
+            "unroll": configuration.unrolling.copies,
+            "jam": configuration.unrolling.jam,
+            "operations": operations,
+            "utilisation": round(operations / (ii * len(self.launch.array.tiles)), 4),
+            "pipeline_length": configuration.program.length,
+        }
+
+    def report(self) -> dict[str, Any]:
+        evidence = self.evidence
+        main = self.configurations[evidence.simulation.longest if evidence else 0]
+        report = {"kernel": main.graph.name, "arch": self.launch.array.name} | self._figures(main)
+        report |= {"cycles": evidence and evidence.simulation.cycles, "verified": True, "executed": bool(evidence)}
+        if evidence:
+            report["data"] = "given" if evidence.is_users_data else "generated"
+            report |= {
+                "data_sets": evidence.data_sets,
+                "accesses": evidence.accesses,
+                "accesses_run": evidence.accesses_run,
+            }
+            report["fast_math"] = evidence.memory.interface.fast_math
+        else:
+            report["unknown_opcodes"] = unknown_opcodes(main.graph)
+        report |= {"seed": self.seed, "stopped_by": self.stopped_by, "seconds": round(self.seconds, 2)}
+        return report | {"configurations": [self._figures(each) for each in self.configurations]}
+
+    def dot(self, position: int) -> str:
+        configuration, count = self.configurations[position], len(self.configurations)
+        bounds, which = configuration.bounds, f", configuration {position + 1} of {count}" * (count > 1)
+        title = f"{configuration.graph.name} on {self.launch.array.name}{which}: II {configuration.program.ii}"
+        critical = {(edge.source, edge.target) for edge in bounds.cycle if bounds.recurrence >= bounds.units}
+        return annotated_dot(configuration.graph, configuration.program, title, critical)
+
+    def save(self, folder: Path) -> tuple[list[str], list[str]]:
+        """Returns the names of the files written, and notes on any that could not be made."""
+        files, notes = self.launch.files(), []
+        for position in range(len(self.configurations)):
+            files[numbered("dfg.dot", position)] = dot = self.dot(position)
+            try:
+                files[numbered("dfg.svg", position)] = render_svg(dot)
+            except NoPictureError as error:
+                notes.append(f"no {numbered('dfg.svg', position)}: {error}")
+        files["report.json"] = json.dumps(self.report(), indent=1) + "\n"
+        earlier = [path for path in folder.glob("*") if _OUR_FILES.fullmatch(path.name)]
+        write_files(folder, files, earlier)
+        return list(files), notes

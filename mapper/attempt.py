@@ -1,0 +1,102 @@
+"""One try at one II: anneal, let CP-SAT settle the schedule, route, then assign registers."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from arch.program import TileProgram
+from mapper.anneal import anneal
+from mapper.compiled import Board, new_board
+from mapper.emit import Wiring
+from mapper.exact import PlacementModel
+from mapper.problem import Placement, Problem
+from mapper.registers import assign_registers
+from mapper.route import Routes, negotiate, new_routes
+
+_WHOLLY_FREE = 48  # in graphs of up to this size, CP-SAT may move every node to another tile
+_MOST_FREED = 24
+
+
+class Budget:
+    """The clock. Work is sized by counts, so results depend on it only once it has run out."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.deadline = time.monotonic() + seconds
+        self.stopped_by: str | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def is_spent(self) -> bool:
+        if not self.stopped_by and self.seconds_left <= 0:
+            self.stopped_by = "time limit"
+        return bool(self.stopped_by)
+
+
+@dataclass(frozen=True)
+class Effort:
+    sweeps: int  # annealing moves for each node
+    patience: int  # routing rounds without progress
+    solver: float  # CP-SAT's deterministic seconds
+    shortens: bool = False  # whether CP-SAT also works on a schedule that has no late value
+
+
+QUICK = Effort(4000, 60, 0.02)
+THOROUGH = Effort(14000, 250, 0.05)
+POLISH = Effort(16000, 120, 0.03, shortens=True)
+
+
+def _rescheduled(problem: Problem, board: Board, effort: Effort, seed: int, budget: Budget) -> Board:
+    annealed = Placement(board.tile, board.time)
+    late = problem.broken_edges(annealed, board.ii)
+    if not (late or effort.shortens):
+        return board
+    free = {node for edge in late for node in (edge.source, edge.target)}
+    free = set(range(problem.size)) if problem.size <= _WHOLLY_FREE else free if len(free) <= _MOST_FREED else set()
+    horizon = max(int(board.time.max()), *problem.earliest(board.ii)) + (board.ii + 2 * len(late) if late else 0)
+    solved = PlacementModel(problem, board.ii, annealed, free, horizon).solve(effort.solver, budget.seconds_left, seed)
+    return new_board(problem, board.ii, solved, seed) if solved else board
+
+
+def _route(board: Board, routes: Routes, effort: Effort, budget: Budget) -> bool:
+    fewest, stalled = math.inf, 0
+    while conflicts := negotiate(board, routes):
+        # Rounds with many conflicts are slow and far from done, so they use up patience faster.
+        fewest, stalled = min(fewest, conflicts), 0 if conflicts < fewest else stalled + 1 + conflicts // 16
+        if stalled > effort.patience or budget.is_spent():
+            return False
+    return True
+
+
+def _reserve_a_port(problem: Problem, routes: Routes, tile: int, turn: int) -> None:
+    """Port counts alone allowed what no choice of banks does, so the tile's busiest cycle gives up one read."""
+    fabric = problem.fabric
+    reads = routes.usage[len(fabric.links) + len(fabric.tiles) + tile]
+    busiest = (reads == reads.max()).nonzero()[0]
+    reads[busiest[turn % len(busiest)]] += reads.max() > 0
+    if routes.counts_registers:
+        held = routes.usage[len(fabric.links) + 2 * len(fabric.tiles) + tile]
+        held[held.argmax()] += 1
+
+
+def attempt(problem: Problem, ii: int, effort: Effort, seed: int, budget: Budget) -> TileProgram | None:
+    board = anneal(problem, ii, seed, effort.sweeps, budget.is_spent)
+    if board is None:
+        return None
+    board = _rescheduled(problem, board, effort, seed, budget)
+    routes = new_routes(problem, board)
+    for turn in range(4):
+        if not _route(board, routes, effort, budget):
+            return None
+        wiring = Wiring(problem, board, routes)
+        crowded = [
+            number
+            for number, tile in enumerate(problem.fabric.tiles)
+            if (stays := wiring.stays_on(number)) and not assign_registers(tile, stays, ii)
+        ]
+        if not crowded:
+            return wiring.program()
+        for number in crowded:
+            _reserve_a_port(problem, routes, number, turn)
+    return None

@@ -1,0 +1,90 @@
+"""CP-SAT placement and modulo scheduling, in a neighbourhood of a placement that may still have late values.
+
+The free nodes may take any tile that can run them; every node may move in time.
+"""
+
+from collections import Counter
+from itertools import pairwise
+
+from ortools.sat.python import cp_model
+
+from mapper.problem import Edge, Placement, Problem, ints
+
+
+class PlacementModel:
+    def __init__(self, problem: Problem, ii: int, start: Placement, free: set[int], horizon: int) -> None:
+        self.problem, self.ii, self.model = problem, ii, cp_model.CpModel()
+        self.hops: list[list[int]] = problem.fabric.hops.tolist()
+        self.time = [self.model.new_int_var(earliest, horizon, "") for earliest in problem.earliest(ii)]
+        self.on_tile = [
+            {tile: self.model.new_bool_var("") for tile in (allowed if node in free else [int(start.tile[node])])}
+            for node, allowed in enumerate(problem.allowed)
+        ]
+        self.slot = [self.model.new_int_var(0, ii - 1, "") for _ in self.time]
+        self.extra_hops: list[cp_model.LinearExprT] = []
+        self.one_tile_each()
+        self.one_operation_per_slot(horizon)
+        for edge in problem.edges:
+            self.value_arrives_in_time(edge)
+        self.prefer_short_pipeline_and_routes()
+        for node, choices in enumerate(self.on_tile):
+            self.model.add_hint(self.time[node], int(start.time[node]))
+            self.model.add_hint(self.slot[node], int(start.time[node]) % ii)
+            for tile, chosen in choices.items():
+                self.model.add_hint(chosen, tile == int(start.tile[node]))
+
+    def lag(self, edge: Edge) -> cp_model.LinearExprT:
+        return self.time[edge.target] - self.time[edge.source] + edge.distance * self.ii
+
+    def one_tile_each(self) -> None:
+        for choices in self.on_tile:
+            self.model.add_exactly_one(choices.values())
+
+    def one_operation_per_slot(self, horizon: int) -> None:
+        """A tile starts one operation in each of the II cycles."""
+        cells: dict[int, list[cp_model.IntervalVar]] = {}
+        for time, slot, choices in zip(self.time, self.slot, self.on_tile, strict=True):
+            self.model.add(time == slot + self.ii * self.model.new_int_var(0, horizon // self.ii, ""))
+            for tile, chosen in choices.items():
+                cells.setdefault(tile, []).append(self.model.new_optional_fixed_size_interval_var(slot, 1, chosen, ""))
+        for intervals in cells.values():
+            self.model.add_no_overlap(intervals)
+
+    def value_arrives_in_time(self, edge: Edge) -> None:
+        """A consumer waits for its producer's latency, and one more cycle for each hop after the first."""
+        sources, targets = self.on_tile[edge.source], self.on_tile[edge.target]
+        distances = sorted({max(1, self.hops[a][b]) for a in sources for b in targets}) if edge.is_routed else [1]
+        extra: cp_model.LinearExprT = distances[0] - 1
+        for nearer, distance in pairwise(distances):
+            is_this_far = self.model.new_bool_var("")
+            extra += (distance - nearer) * is_this_far
+            for a, chosen in sources.items():
+                close = [other for b, other in targets.items() if self.hops[a][b] < distance]
+                if len(close) < len(targets):
+                    self.model.add_bool_or([~chosen, is_this_far, *close])
+        self.model.add(self.lag(edge) >= edge.delay + extra)
+        self.extra_hops.append(extra)
+
+    def prefer_short_pipeline_and_routes(self) -> None:
+        fan_out = Counter(edge.source for edge in self.problem.edges if edge.is_routed)
+        costs = [
+            round(4 * fan_out[edge.source] ** -0.5) * (self.lag(edge) + self.ii * extra)
+            for edge, extra in zip(self.problem.edges, self.extra_hops, strict=True)
+            if edge.is_routed
+        ]
+        length = 24 * self.ii * self.time[self.problem.end] if self.problem.end >= 0 else 0
+        self.model.minimize(sum(costs) + length)
+
+    def solve(self, effort: float, seconds: float, seed: int) -> Placement | None:
+        """`effort` is in CP-SAT's deterministic time, so the answer depends on the clock only if `seconds` run out."""
+        solver = cp_model.CpSolver()
+        parameters = solver.parameters
+        parameters.num_workers, parameters.random_seed = 1, seed % (1 << 31)
+        parameters.max_deterministic_time, parameters.max_time_in_seconds = effort, max(seconds, 0.01)
+        parameters.cp_model_probing_level = parameters.symmetry_level = 0
+        parameters.linearization_level = 1
+        parameters.cp_model_presolve = parameters.catch_sigint_signal = False
+        if solver.solve(self.model) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            return None
+        tiles = [next(tile for tile, chosen in choices.items() if solver.value(chosen)) for choices in self.on_tile]
+        return Placement(ints(tiles), ints([solver.value(time) for time in self.time]))

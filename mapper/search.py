@@ -1,0 +1,132 @@
+"""The search for one graph's lowest II, and then for its shortest pipeline."""
+
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from arch.array import Array
+from arch.program import TileProgram
+from arch.schema import Description
+from dfg.errors import CgraError, Location
+from dfg.graph import Graph, Node, Use
+from mapper.attempt import POLISH, QUICK, THOROUGH, Budget, Effort, attempt
+from mapper.bounds import Bounds, lower_bounds
+from mapper.fit import fit
+from mapper.problem import Fabric, Problem
+
+_SEEDS_AT_ONCE = 2  # fixed, so that results do not depend on the machine
+
+
+class NoMappingError(CgraError):
+    pass
+
+
+@dataclass(frozen=True)
+class Target:
+    """A graph that has been fitted to an array."""
+
+    problem: Problem
+    bounds: Bounds
+
+    @staticmethod
+    def of(graph: Graph, fabric: Fabric) -> "Target":
+        problem = Problem(fit(graph, fabric.array), fabric)
+        return Target(problem, lower_bounds(problem))
+
+    @property
+    def highest_ii(self) -> int:
+        return self.problem.fabric.array.description.control_words
+
+    @property
+    def fits(self) -> bool:
+        return self.bounds.ii <= self.highest_ii
+
+
+def compile_search() -> None:
+    """Has Numba compile or load the search, so that doing so does not count against the time limit."""
+    here = Location("")
+    graph = Graph("", {0: Node("a", (), here), 1: Node("b", (Use(0),), here)}, executable=False)
+    attempt(Problem(graph, Fabric(Array(Description(rows=1, columns=1)))), 2, Effort(240, 1, 0.01), 0, Budget())
+
+
+class Search:
+    def __init__(self, seed: int, budget: Budget, report: Callable[[str], None]) -> None:
+        self.seed, self.budget, self.report = seed, budget, report
+
+    def try_ii(self, target: Target, ii: int, effort: Effort, turn: int = 0) -> TileProgram | None:
+        """The shortest of a few attempts that run side by side. Ctrl-C ends the search, not the run."""
+        if self.budget.is_spent():
+            return None
+        self.report(f"{target.problem.size} operations at II {ii} (bound {target.bounds.ii})")
+        seeds = [zlib.crc32(repr((self.seed, ii, effort, turn, lane)).encode()) for lane in range(_SEEDS_AT_ONCE)]
+        with ThreadPoolExecutor(_SEEDS_AT_ONCE) as pool:
+            try:
+                found = list(pool.map(lambda seed: attempt(target.problem, ii, effort, seed, self.budget), seeds))
+            except KeyboardInterrupt:
+                self.budget.stopped_by = "interrupt"
+                return None
+        return min(filter(None, found), key=lambda program: program.length, default=None)
+
+    def first_mapping(self, target: Target) -> TileProgram:
+        """Any mapping, soon: from the bound up, in growing steps."""
+        if not target.fits:
+            raise NoMappingError(too_big(target))
+        ii, failures = target.bounds.ii, 0
+        while not (program := self.try_ii(target, ii, QUICK)) and ii < target.highest_ii:
+            ii, failures = min(target.highest_ii, ii + 1 + failures // 2), failures + 1
+        middle = (target.bounds.ii + target.highest_ii + 1) // 2
+        for turn, ii in enumerate((target.highest_ii, middle, target.highest_ii)):
+            program = program or self.try_ii(target, ii, THOROUGH, turn)
+        if not program:
+            raise NoMappingError(not_found(target, self.budget))
+        return program
+
+    def lower(self, target: Target, program: TileProgram) -> TileProgram:
+        """Comes down one II at a time, for as long as that works."""
+        while program.ii > target.bounds.ii:
+            turns = range(4 if target.problem.size < 150 else 2)
+            tries = (self.try_ii(target, program.ii - 1, THOROUGH, turn) for turn in turns)
+            if not (better := next(filter(None, tries), None)):
+                break
+            program = better
+        return program
+
+    def polish(self, target: Target, program: TileProgram) -> TileProgram:
+        if target.problem.end < 0 or program.length == target.problem.depth:
+            return program
+        shorter = self.try_ii(target, program.ii, POLISH)
+        return shorter if shorter and shorter.length < program.length else program
+
+
+def what_binds(bounds: Bounds) -> str:
+    if bounds.recurrence >= bounds.units and bounds.cycle:
+        through_memory = any(not edge.is_routed for edge in bounds.cycle)
+        kind = "memory dependence" if through_memory else "recurrence"
+        return f"a {kind} of {len(bounds.cycle)} operation{'s' * (len(bounds.cycle) > 1)}"
+    if bounds.unit_kind == "memory":
+        return f"{bounds.unit_demand} memory accesses on {bounds.unit_supply} ports"
+    kind = "" if bounds.unit_kind == "tiles" else f"{bounds.unit_kind} "
+    return f"{bounds.unit_demand} {kind}operations on {bounds.unit_supply} tile{'s' * (bounds.unit_supply > 1)}"
+
+
+def too_big(target: Target) -> str:
+    graph, array = target.problem.graph, target.problem.fabric.array
+    is_recurrence = target.bounds.recurrence > target.highest_ii
+    advice = "raise control_words" if is_recurrence else "use a larger array or raise control_words"
+    if graph.executable:
+        advice += "; if clang unrolled the loop, compile with -O2 -fno-unroll-loops -fno-vectorize -fno-slp-vectorize"
+    return (
+        f"{graph.name} is too big for {array.name}: it needs II {target.bounds.ii} or more, for "
+        f"{what_binds(target.bounds)}, and the array has {target.highest_ii} control words; {advice}"
+    )
+
+
+def not_found(target: Target, budget: Budget) -> str:
+    start = f"no mapping of {target.problem.graph.name} ({target.problem.size} operations) was found"
+    if budget.stopped_by:
+        return f"{start} before the {budget.stopped_by}" + "; raise --time-limit" * (budget.stopped_by == "time limit")
+    return (
+        f"{start} at II {target.bounds.ii} to {target.highest_ii}: the operations fit, but links or registers ran out "
+        "for the values between them; add links, registers or control words, or use a larger array"
+    )

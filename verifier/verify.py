@@ -1,0 +1,120 @@
+"""The whole check of a mapping: rules, execution, and comparison with the original code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from arch.array import Array
+from arch.program import TileProgram
+from dfg.errors import CgraError
+from dfg.graph import Graph
+from dfg.interface import Interface
+from dfg.llvm.read import Source
+from dfg.operations import STORES
+from verifier import rules
+from verifier.firing import EndlessError, RunError
+from verifier.memory import Memory
+from verifier.mismatch import explain, first_difference
+from verifier.native import run_native
+from verifier.simulate import Simulation, simulate
+from verifier.testdata import RECIPES, run_on_recipe
+
+_GENERATED_CYCLES = 1_000_000  # for one made-up data set, unless the kernel is known to need more
+_ENOUGH_DATA_SETS = 2
+
+
+class VerificationError(CgraError):
+    def __str__(self) -> str:
+        return f"verification failed: {super().__str__()}"
+
+
+def check_rules(program: TileProgram, array: Array, graph: Graph) -> None:
+    if broken := rules.violations(program, array, graph):
+        raise VerificationError(broken[0])
+
+
+@dataclass
+class Verifier:
+    source: Source
+    interface: Interface
+    graphs: Sequence[Graph]
+    programs: Sequence[TileProgram]
+    array: Array
+    most_cycles: int
+    checked: list[tuple[Memory, Simulation]] = field(default_factory=list)  # each with the memory that it began with
+
+    def compare(self, before: Memory, after: Memory, simulation: Simulation) -> None:
+        reference = before.copy()
+        expected = reference.outputs(run_native(self.source, reference))
+        if difference := first_difference(after.outputs(simulation.returned), expected, self.interface.fast_math):
+            raise VerificationError(explain(difference, self.graphs, self.programs, self.array, before, simulation))
+        self.checked.append((before, simulation))
+
+    @property
+    def accesses(self) -> dict[tuple[int, int], bool]:
+        """Whether each load and store has been true in some run."""
+        found: dict[tuple[int, int], bool] = {}
+        for _, simulation in self.checked:
+            for stage, run in enumerate(simulation.runs):
+                found |= {(stage, node): bool(count or found.get((stage, node))) for node, count in run.firings.items()}
+        return found
+
+    @property
+    def has_exercised_the_kernel(self) -> bool:
+        """Some store to the caller's memory has happened if there is one, else some access, else some iteration."""
+        private = {symbol.name for symbol in self.interface.symbols if symbol.kind == "private"}
+        visible = {
+            (stage, node): ran
+            for (stage, node), ran in self.accesses.items()
+            if private.isdisjoint(
+                getattr(operand, "symbol", None) for operand in self.graphs[stage].nodes[node].operands
+            )
+        }
+        stores = [ran for (stage, node), ran in visible.items() if self.graphs[stage].nodes[node].opcode in STORES]
+        if visible:
+            return any(stores or visible.values())
+        has_loop = any(use.distance for graph in self.graphs for _, _, use in graph.edges())
+        return any(run.iterations > has_loop for _, simulation in self.checked for run in simulation.runs)
+
+    def on_given_data(self, before: Memory) -> None:
+        after = before.copy()
+        try:
+            self.compare(before, after, simulate(self.programs, self.array, after, self.most_cycles))
+        except RunError as error:
+            raise VerificationError(str(error)) from None
+
+    def on_generated_data(self, seed: int, known_cycles: int) -> None:
+        limit = min(self.most_cycles, _GENERATED_CYCLES + known_cycles)
+        failures: list[RunError] = []
+        for recipe in RECIPES:
+            spent = sum(simulation.cycles for _, simulation in self.checked)
+            is_covered = len(self.checked) >= _ENOUGH_DATA_SETS and all(self.accesses.values())
+            if self.has_exercised_the_kernel and (is_covered or spent > _GENERATED_CYCLES):
+                break
+            try:
+                outcome = run_on_recipe(
+                    self.interface, recipe, seed, lambda m: simulate(self.programs, self.array, m, limit)
+                )
+            except RunError as error:
+                failures.append(error)
+                if sum(isinstance(each, EndlessError) for each in failures) > 2:
+                    break
+            else:
+                try:
+                    self.compare(*outcome)
+                except RunError as error:
+                    failures.append(error)
+        if not self.has_exercised_the_kernel:
+            cause = f"; with the first, {failures[0]}" if failures and not self.checked else ""
+            raise VerificationError(f"no generated data made the kernel do its work{cause}; give data with --inputs")
+
+    def run(self, given: Memory | None, seed: int, known_cycles: int) -> tuple[Memory, Simulation]:
+        """Raises unless all is right. Returns the given data's run, or else the longest generated one."""
+        for graph, program in zip(self.graphs, self.programs, strict=True):
+            check_rules(program, self.array, graph)
+        if known_cycles > self.most_cycles:
+            raise VerificationError(f"the kernel takes over {known_cycles:,} cycles; raise --max-cycles to simulate it")
+        if given:
+            self.on_given_data(given)
+        if not self.has_exercised_the_kernel:
+            self.on_generated_data(seed, known_cycles)
+        return self.checked[0] if given else max(self.checked, key=lambda run: run[1].cycles)
