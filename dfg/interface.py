@@ -1,6 +1,7 @@
 """What a kernel exchanges with its host: arguments, buffers and the return value."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -36,6 +37,9 @@ class Interface:
     @property
     def buffers(self) -> list[Symbol]:
         return [symbol for symbol in self.symbols if symbol.kind != "scalar"]
+
+    def with_buffers(self, buffers: Iterable[Symbol]) -> "Interface":
+        return replace(self, symbols=tuple(dict.fromkeys([*self.symbols, *buffers])))
 
     def group_of(self, buffer: str) -> str:
         """One name for all the buffers that may overlap this one."""

@@ -1,6 +1,6 @@
 """Maps a whole kernel: cuts it into configurations, gets a first mapping of each, then improves them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from arch.array import Array
 from arch.program import TileProgram
@@ -133,14 +133,14 @@ def map_kernel(kernel: Part, array: Array, factor: int | None, search: Search) -
         found for part in planner.between_loops(kernel) for found in planner.first_mappings(part, MAX_CONFIGURATIONS)
     ]
     finished = [(part, planner.finished(part, first)) for part, first in firsts]
-    configurations, symbols = [], dict.fromkeys(kernel.interface.symbols)
+    configurations, interface = [], kernel.interface
     for part, found in finished:
         mapped = planner.on_corners(part, found)
         variant = mapped.candidate.variant
-        symbols |= dict.fromkeys([*part.interface.symbols, *variant.spills])
+        interface = interface.with_buffers([*part.interface.symbols, *variant.spills])
         for position, (stage, program) in enumerate(zip(variant.stages, mapped.programs, strict=True)):
             target = Target.of(stage.graph, planner.fabric)
             used = Unrolling() if position else variant.unrolling
             ticks = stage.ticks if stage.is_exact else None
             configurations.append(Configuration(target.problem.graph, program, target.bounds, used, ticks))
-    return configurations, replace(kernel.interface, symbols=tuple(symbols))
+    return configurations, interface

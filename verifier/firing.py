@@ -62,8 +62,6 @@ class Code:
     accesses: list[int] = field(default_factory=list)
 
     def constant(self, value: object) -> str:
-        if isinstance(value, int):
-            return str(value)
         self.constants[name := f"k{len(self.constants)}"] = value
         return name
 
@@ -123,7 +121,7 @@ class Code:
         self.variables |= {result, f"p{firing.node}", *variables}
         started = [f"r >= {firing.delay}"] * bool(firing.delay)
         if firing.opcode.startswith("phi"):
-            a, b = (self.constant(None) if name.isdigit() else name for name in names)
+            a, b = names
             first = f"r == {firing.delay}" if firing.opcode == "phi_start" else "False"
             both = self._fail(firing, "has two true inputs")
             conditions, body = (

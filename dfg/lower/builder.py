@@ -188,7 +188,7 @@ class Builder:
             return self.select(condition.args[0], b, a)
         if a.type == BOOL and (a.op == "number" or b.op == "number"):
             if b.op != "number":
-                return self.select(self.negate(condition), b, a) if a is self.false else self.either(condition, b)
+                return self.both(self.negate(condition), b) if a is self.false else self.either(condition, b)
             return self.both(condition, a) if b is self.false else self.either(self.negate(condition), a)
         if a.number == 1 and b.number == 0:
             return self.make("zext", a.type, condition)

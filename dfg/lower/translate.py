@@ -71,6 +71,9 @@ class _Translator:
         """What `value` was in the last iteration of a finished loop."""
         if value.leaves.isdisjoint(self.varying[loop]):
             return value
+        if loop.limit and value.leaves & self.varying[loop] == {loop.counter}:
+            last = self.build("add", self.build("smax", loop.limit, 1), -1)
+            return Rewriter(self.build, {loop.counter: last})(value)
         if (loop, value) not in self.exit_leaves:
             leaf = self.exit_leaves[loop, value] = self.build.leaf(value.type, value.role)
             loop.exits[leaf] = value

@@ -143,7 +143,7 @@ class Part:
         if unrolling.remainder:
             program = peel_remainder(build, program, unrolling.factor)
             programs, spills = split(build, program, cuts_between_loops(program.body), f"{self.name}.rest")
-            interface = replace(interface, symbols=(*interface.symbols, *spills))
+            interface = interface.with_buffers(spills)
         else:
             unroller = Unroller(build, unrolling.factor)
             programs = [unroller.program(program)]
@@ -159,5 +159,5 @@ class Part:
         """The parts between these positions in the body. Their interface has the buffers that they share."""
         build = self.build.fork()
         programs, spills = split(build, self.program, positions, self.name)
-        interface = replace(self.interface, symbols=(*self.interface.symbols, *spills))
+        interface = self.interface.with_buffers(spills)
         return [Part(build, each, interface, f"{self.name}.part{n}") for n, each in enumerate(programs)]
