@@ -80,7 +80,7 @@ def _inconsistencies(description: Description) -> Iterator[tuple[Keys, str]]:
         if isinstance(at, tuple) and not (0 <= at[0] < description.columns and 0 <= at[1] < description.rows):
             yield (
                 keys,
-                f"tile {list(at)} is outside the array; the last is [{description.columns - 1}, {description.rows - 1}]",
+                f"tile {list(at)} is outside the {description.columns}x{description.rows} array; x and y start at 0",
             )
     seen = set()
     for n, change in enumerate(description.tiles):

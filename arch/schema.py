@@ -77,12 +77,12 @@ class Memory(Section):
 
 class Description(Section):
     version: Literal[1] = 1
-    name: str = Field("", coerce_numbers_to_str=True)
+    name: str = Field(default="", coerce_numbers_to_str=True)
     rows: Count = Field(ge=1, le=MAX_SIDE)
     columns: Count = Field(ge=1, le=MAX_SIDE)
     topology: Annotated[str, _one_of("mesh", "torus", "king_mesh", "one_hop", "none")] = "mesh"
-    control_words: Count = Field(20, ge=1, le=256)
-    switch_cycles: Count = Field(20, ge=0)
+    control_words: Count = Field(default=20, ge=1, le=256)
+    switch_cycles: Count = Field(default=20, ge=0)
     operations: OperationNames = ["all"]
     latency: dict[OperationName, Cycles] = {}
     link_latency: Cycles = 1

@@ -87,15 +87,18 @@ class Launch:
         )
         return Launch(build_array(header.array, str(path)), programs, header.interface, header.known_cycles)
 
+    def executable_interface(self) -> Interface:
+        if not self.interface:
+            raise InputError("this is the mapping of a bare graph, which has nothing to execute")
+        return self.interface
+
     def run(
         self, inputs: Data, overlaps: Overlaps | None = None, max_cycles: int | None = None
     ) -> tuple[Data, Simulation]:
-        if not self.interface:
-            raise InputError("this is the mapping of a bare graph, which has nothing to execute")
+        memory = Memory(self.executable_interface(), inputs, overlaps)
         for position, program in enumerate(self.programs):
             if broken := rules.array_violations(program, self.array):
                 raise RunError(f"{numbered('instructions.yaml', position)}: {broken[0]}")
-        memory = Memory(self.interface, inputs, overlaps)
         # An edited program may take longer than the original, but one that takes ten times as long is lost.
         limit = max_cycles or (10 * self.known_cycles + 100_000 if self.known_cycles else DEFAULT_MAX_CYCLES)
         simulation = simulate(self.programs, self.array, memory, limit)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from arch.array import Array
 from cgra_map.launch import Launch
-from cgra_map.result import Evidence, Mapping
+from cgra_map.outcome import Evidence, Outcome
 from dfg import bare
 from dfg.errors import InputError
 from dfg.llvm.read import read_source
 from dfg.lower.translate import translate
-from dfg.lower.variants import Part
+from dfg.lower.variants import Part, nominal_trips
 from mapper.attempt import Budget
 from mapper.plan import Configuration, map_graph, map_kernel
 from mapper.search import Search, compile_search
@@ -36,6 +36,7 @@ class Options:
     overlaps: Overlaps = field(default_factory=dict)
     compiler_flags: Sequence[str] = ()
     max_cycles: int = DEFAULT_MAX_CYCLES
+    dump_passes: bool = False
     progress: Callable[[str], None] = lambda _: None
 
 
@@ -52,7 +53,7 @@ def _known_cycles(configurations: list[Configuration], array: Array) -> tuple[in
     return int(cycles) + switches, all(each.ticks for each in configurations)
 
 
-def _map_bare_graph(path: Path, array: Array, options: Options, started: float) -> Mapping:
+def _map_bare_graph(path: Path, array: Array, options: Options, started: float) -> Outcome:
     if options.inputs or options.function or options.aliases or (options.unroll or 1) > 1:
         raise InputError(
             f"{path}: a bare graph is mapped as given; --inputs, --function, --alias and --unroll do not apply"
@@ -62,10 +63,10 @@ def _map_bare_graph(path: Path, array: Array, options: Options, started: float) 
     configuration = map_graph(graph, array, search)
     check_rules(configuration.program, array, configuration.graph)
     launch = Launch(array, [configuration.program], None, None)
-    return Mapping(launch, [configuration], None, options.seed, search.budget.stopped_by, time.perf_counter() - started)
+    return Outcome(launch, [configuration], None, options.seed, search.budget.stopped_by, time.perf_counter() - started)
 
 
-def run_pipeline(path: Path, array: Array, options: Options) -> Mapping:
+def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
     started = time.perf_counter()
     if path.suffix.lower() in bare.SUFFIXES:
         return _map_bare_graph(path, array, options, started)
@@ -87,12 +88,12 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Mapping:
     least_cycles, is_exact = _known_cycles(configurations, array)
     verifier = Verifier(source, interface, [each.graph for each in configurations], programs, array, options.max_cycles)
     given = None if options.inputs is None else Memory(interface, options.inputs, options.overlaps)
-    memory, simulation = verifier.run(given, options.seed, least_cycles)
+    memory, simulation = verifier.run(given, options.seed, least_cycles, nominal_trips(program.body))
     accesses = verifier.accesses
     evidence = Evidence(
         memory, simulation, given is not None, len(verifier.checked), sum(accesses.values()), len(accesses)
     )
     launch = Launch(array, programs, interface, least_cycles if is_exact else None)
-    return Mapping(
+    return Outcome(
         launch, configurations, evidence, options.seed, search.budget.stopped_by, time.perf_counter() - started
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -125,11 +126,12 @@ def _read_morpher(text: str, path: Path) -> _Listing:
 def _infer_distances(listing: _Listing, opcodes: dict[str, str]) -> None:
     """Unmarked edges that close a cycle get distance 1: those into a phi, then those that point up the file."""
     position = {name: number for number, name in enumerate(opcodes)}
-    for closes in (
+    rules: tuple[Callable[[_Edge], bool], ...] = (
         lambda edge: opcodes[edge.target].startswith("phi") and position[edge.source] >= position[edge.target],
         lambda edge: opcodes[edge.target].startswith("phi"),
         lambda edge: position[edge.source] >= position[edge.target],
-    ):
+    )
+    for closes in rules:
         within = nx.DiGraph([(edge.source, edge.target) for edge in listing.edges if not edge.distance])
         cycle_of = {name: n for n, cycle in enumerate(nx.strongly_connected_components(within)) for name in cycle}
         for edge in listing.edges:

@@ -83,4 +83,5 @@ def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
 
 
 def lower_bounds(problem: Problem) -> Bounds:
-    return Bounds(*recurrence_bound(problem), *unit_bound(problem))
+    recurrence, cycle = recurrence_bound(problem)
+    return Bounds(recurrence, cycle, *unit_bound(problem))

@@ -123,7 +123,10 @@ def estimate(board: Board, node: int, skipped: int) -> float:
 @inlined
 def estimate_move(board: Board) -> float:
     node, other = board.move[0, 0], board.move[1, 0]
-    return estimate(board, node, other) + (estimate(board, other, np.int64(EMPTY)) if other != EMPTY else 0.0)
+    cost = 0.0
+    for row in range(1 + (other != EMPTY)):
+        cost += estimate(board, other if row else node, EMPTY if row else other)
+    return cost
 
 
 @inlined

@@ -10,6 +10,8 @@ from ortools.sat.python import cp_model
 
 from mapper.problem import Edge, Placement, Problem, ints
 
+Sum = cp_model.LinearExpr | int
+
 
 class PlacementModel:
     def __init__(self, problem: Problem, ii: int, start: Placement, free: set[int], horizon: int) -> None:
@@ -21,7 +23,7 @@ class PlacementModel:
             for node, allowed in enumerate(problem.allowed)
         ]
         self.slot = [self.model.new_int_var(0, ii - 1, "") for _ in self.time]
-        self.extra_hops: list[cp_model.LinearExprT] = []
+        self.extra_hops: list[Sum] = []
         self.one_tile_each()
         self.one_operation_per_slot(horizon)
         for edge in problem.edges:
@@ -33,7 +35,7 @@ class PlacementModel:
             for tile, chosen in choices.items():
                 self.model.add_hint(chosen, tile == int(start.tile[node]))
 
-    def lag(self, edge: Edge) -> cp_model.LinearExprT:
+    def lag(self, edge: Edge) -> Sum:
         return self.time[edge.target] - self.time[edge.source] + edge.distance * self.ii
 
     def one_tile_each(self) -> None:
@@ -54,7 +56,7 @@ class PlacementModel:
         """A consumer waits for its producer's latency, and one more cycle for each hop after the first."""
         sources, targets = self.on_tile[edge.source], self.on_tile[edge.target]
         distances = sorted({max(1, self.hops[a][b]) for a in sources for b in targets}) if edge.is_routed else [1]
-        extra: cp_model.LinearExprT = distances[0] - 1
+        extra: Sum = distances[0] - 1
         for nearer, distance in pairwise(distances):
             is_this_far = self.model.new_bool_var("")
             extra += (distance - nearer) * is_this_far

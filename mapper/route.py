@@ -18,9 +18,9 @@ from mapper.compiled import (
     below,
     compiled,
     entry_point,
-    inlined,
     estimate_move,
     exchange,
+    inlined,
     propose,
     spare_cycles,
     tolerance,
@@ -194,13 +194,13 @@ def _lay(board: Board, routes: Routes, edge: int) -> float:
     if board.edges[edge, ROUTED] and spare_cycles(board, edge) >= 0 and lag < len(routes.best):
         _mark_shared(board, routes, edge)
         _search(board, routes, edge, lag)
-    return _book(board, routes, edge, np.int64(1)) + _lateness(board, routes, edge)
+    return _book(board, routes, edge, 1) + _lateness(board, routes, edge)
 
 
 @compiled
 def _rip(board: Board, routes: Routes, edge: int) -> float:
     _mark_shared(board, routes, edge)
-    price = _book(board, routes, edge, np.int64(-1)) + _lateness(board, routes, edge)
+    price = _book(board, routes, edge, -1) + _lateness(board, routes, edge)
     routes.length[edge] = 0
     return price
 
@@ -238,7 +238,7 @@ def _try_move(board: Board, routes: Routes) -> None:
         for index in range(count):
             _copy(routes, saved + index, routes.touched[index])
             _mark_shared(board, routes, routes.touched[index])
-            _book(board, routes, routes.touched[index], np.int64(1))
+            _book(board, routes, routes.touched[index], 1)
 
 
 @compiled

@@ -38,7 +38,9 @@ class Kernel:
         while self.budget > 0:
             body += self.loop() if pick.random() < 0.8 else self.statement()
         parameters = ", ".join(f"{type_} *{name}" for name, type_ in self.arrays.items())
-        starts = "".join(f"{type_} {name} = {pick.choice(['0', '1', 'n', '7'])};\n" for name, type_ in self.variables.items())
+        starts = "".join(
+            f"{type_} {name} = {pick.choice(['0', '1', 'n', '7'])};\n" for name, type_ in self.variables.items()
+        )
         self.source = f"unsigned kernel({parameters}, int n, int m) {{\n{starts}{body}return {self.result()};\n}}\n"
 
     def result(self):
@@ -95,7 +97,8 @@ class Kernel:
                     f"__builtin_ctzll({a} | 256)",
                     f"__builtin_rotateleft32({a}, {b})",
                     f"__builtin_abs((short){a})",
-                    f"({{ int t; __builtin_{pick.choice(['add', 'sub', 'mul'])}_overflow((int){a}, (int){b}, &t) ? 5 : t; }})",
+                    f"({{ int t; __builtin_{pick.choice(['add', 'sub', 'mul'])}_overflow((int){a}, (int){b}, &t)"
+                    " ? 5 : t; })",
                 ]
             ),
         ]
@@ -136,7 +139,9 @@ class Kernel:
         if kind < 0.35 and len(self.counters) < 4:
             return self.loop()
         if kind < 0.45:
-            return f"if {self.condition(1)} {{\n{self.block()}}}" + (f" else {{\n{self.block()}}}\n" if pick.random() < 0.5 else "\n")
+            return f"if {self.condition(1)} {{\n{self.block()}}}" + (
+                f" else {{\n{self.block()}}}\n" if pick.random() < 0.5 else "\n"
+            )
         if self.regular or kind >= 0.7:
             return self.assignment()
         if kind < 0.6:
@@ -148,13 +153,20 @@ class Kernel:
             return f"switch ({self.integer(0)} & 7) {{\n{arms}}}\n"
         target, source = (f"{pick.choice('abc')} + {self.index(0)}" for _ in range(2))
         length = pick.choice(["n", "4 * m", "7", "72"])
-        return pick.choice([f"__builtin_memmove({target}, {source}, {length});\n", f"__builtin_memset({target}, m, {length});\n"])
+        return pick.choice(
+            [f"__builtin_memmove({target}, {source}, {length});\n", f"__builtin_memset({target}, m, {length});\n"]
+        )
 
     def loop(self):
         pick = self.random
         self.names += 1
         name, outer = f"i{self.names}", self.counters[-1:] * (not self.regular or pick.random() < 0.2)
-        bounds = ["n", "m", *outer, *(str(pick.choice([2, 3, 4, 6, 7, 8, 12])) for _ in range(4 if self.regular else 2))]
+        bounds = [
+            "n",
+            "m",
+            *outer,
+            *(str(pick.choice([2, 3, 4, 6, 7, 8, 12])) for _ in range(4 if self.regular else 2)),
+        ]
         bounds += [] if self.regular else [f"({self.integer(0)} & 7)"]
         bound, start = f"{name}_end", pick.choice(["0", "0", "0", "1", *outer])
         setup = f"{{ int {bound} = {pick.choice(bounds)};\n"
@@ -167,7 +179,8 @@ class Kernel:
         forms = [
             *[f"for ({type_} {name} = {start}; {name} < {bound}; {name}++) {{\n{body}}}"] * 4,
             f"for ({type_} {name} = {start}; {name} <= {bound}; {name} += {pick.randint(1, 4)}) {{\n{body}}}",
-            f"for ({type_} {name} = {bound}; {name} {pick.choice(['>', '>='])} {start}; {name} -= {pick.randint(1, 3)}) {{\n{body}}}",
+            f"for ({type_} {name} = {bound}; {name} {pick.choice(['>', '>='])} {start}; "
+            f"{name} -= {pick.randint(1, 3)}) {{\n{body}}}",
             f"for (unsigned u = 0; u != (unsigned){bound}; u++) {{ int {name} = u;\n{body}}}",
             f"{type_} {name} = 0; do {{\n{body}}} while (++{name} < {bound});",
             f"for ({self.arrays['c']} *p = c; p < c + {bound}; p++) {{ int {name} = p - c; *p = 1;\n{body}}}",

@@ -27,17 +27,20 @@ class Recipe:
     overlaps: bool = False
 
 
-RECIPES = (
-    Recipe((21, 19, 18), -100, 100),
-    Recipe((16,), 0, 15, overlaps=True),
-    Recipe((2, 13, 24, 35), 0, 3, rising=True),
-    Recipe((9, 3, 1), 1, 7),
-    Recipe((67, 5, 2), 0, 120),
-    Recipe((8,), 0, 1, keeps_globals=True),
-    Recipe((1, 0), 0, 7, keeps_globals=True),
-    Recipe((0, 1, 2), 0, 7),
-    Recipe((301, 3), -30000, 30000),
-)
+def recipes(nominal_trips: int) -> list[Recipe]:
+    """The first ones give the loops the length that unrolling was chosen for."""
+    return [
+        Recipe((nominal_trips,), -100, 100),
+        Recipe((nominal_trips,), 0, 15, overlaps=True),
+        Recipe((21, 19, 18), -100, 100),
+        Recipe((2, 13, 24, 35), 0, 3, rising=True),
+        Recipe((9, 3, 1), 1, 7),
+        Recipe((67, 5, 2), 0, 120),
+        Recipe((8,), 0, 1, keeps_globals=True),
+        Recipe((1, 0), 0, 7, keeps_globals=True),
+        Recipe((0, 1, 2), 0, 7),
+        Recipe((301, 3), -30000, 30000),
+    ]
 
 
 def _contents(symbol: Symbol, recipe: Recipe, elements: int, seed: list[int]) -> NDArray[Any]:

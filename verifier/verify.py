@@ -16,7 +16,7 @@ from verifier.memory import Memory
 from verifier.mismatch import explain, first_difference
 from verifier.native import run_native
 from verifier.simulate import Simulation, simulate
-from verifier.testdata import RECIPES, run_on_recipe
+from verifier.testdata import recipes, run_on_recipe
 
 _GENERATED_CYCLES = 1_000_000  # for one made-up data set, unless the kernel is known to need more
 _ENOUGH_DATA_SETS = 2
@@ -41,6 +41,7 @@ class Verifier:
     array: Array
     most_cycles: int
     checked: list[tuple[Memory, Simulation]] = field(default_factory=list)  # each with the memory that it began with
+    first_exercising: int = 0
 
     def compare(self, before: Memory, after: Memory, simulation: Simulation) -> None:
         reference = before.copy()
@@ -48,6 +49,7 @@ class Verifier:
         if difference := first_difference(after.outputs(simulation.returned), expected, self.interface.fast_math):
             raise VerificationError(explain(difference, self.graphs, self.programs, self.array, before, simulation))
         self.checked.append((before, simulation))
+        self.first_exercising += not self.has_exercised_the_kernel
 
     @property
     def accesses(self) -> dict[tuple[int, int], bool]:
@@ -82,10 +84,10 @@ class Verifier:
         except RunError as error:
             raise VerificationError(str(error)) from None
 
-    def on_generated_data(self, seed: int, known_cycles: int) -> None:
+    def on_generated_data(self, seed: int, known_cycles: int, nominal_trips: int) -> None:
         limit = min(self.most_cycles, _GENERATED_CYCLES + known_cycles)
         failures: list[RunError] = []
-        for recipe in RECIPES:
+        for recipe in recipes(nominal_trips):
             spent = sum(simulation.cycles for _, simulation in self.checked)
             is_covered = len(self.checked) >= _ENOUGH_DATA_SETS and all(self.accesses.values())
             if self.has_exercised_the_kernel and (is_covered or spent > _GENERATED_CYCLES):
@@ -107,8 +109,8 @@ class Verifier:
             cause = f"; with the first, {failures[0]}" if failures and not self.checked else ""
             raise VerificationError(f"no generated data made the kernel do its work{cause}; give data with --inputs")
 
-    def run(self, given: Memory | None, seed: int, known_cycles: int) -> tuple[Memory, Simulation]:
-        """Raises unless all is right. Returns the given data's run, or else the longest generated one."""
+    def run(self, given: Memory | None, seed: int, known_cycles: int, nominal_trips: int) -> tuple[Memory, Simulation]:
+        """Raises unless all is right. Returns the given data's run, or the first generated one that did work."""
         for graph, program in zip(self.graphs, self.programs, strict=True):
             check_rules(program, self.array, graph)
         if known_cycles > self.most_cycles:
@@ -116,5 +118,5 @@ class Verifier:
         if given:
             self.on_given_data(given)
         if not self.has_exercised_the_kernel:
-            self.on_generated_data(seed, known_cycles)
-        return self.checked[0] if given else max(self.checked, key=lambda run: run[1].cycles)
+            self.on_generated_data(seed, known_cycles, nominal_trips)
+        return self.checked[0 if given else self.first_exercising]

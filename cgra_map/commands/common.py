@@ -1,22 +1,23 @@
 """Options, progress and error handling that the commands share."""
 
-import math
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
 
+from cgra_map.api import MAX_UNROLL
 from dfg.errors import CgraError
 
 HELP = {"help_option_names": ["-h", "--help"], "show_default": True}
-_MAX_UNROLL = 128
 
 
 @contextmanager
 def reported_errors() -> Iterator[None]:
+    warnings.formatwarning = lambda message, *_, **__: f"note: {message}\n"
     try:
         yield
     except CgraError as error:
@@ -48,18 +49,14 @@ def progress_line() -> Iterator[Callable[[str], None]]:
         yield lambda message: progress.update(task, description=message, refresh=True)
 
 
-def _unroll(_context: click.Context, _option: click.Parameter, text: str) -> int | None:
-    if text.lower() == "auto":
-        return None
-    if not text.isdecimal() or not 1 <= int(text) <= _MAX_UNROLL:
-        raise click.BadParameter(f"give auto, or a whole number from 1 to {_MAX_UNROLL}")
-    return int(text)
+def _unroll(_context: click.Context, _option: click.Parameter, text: str) -> int | str:
+    if text.lower() != "auto" and not (text.isdecimal() and 1 <= int(text) <= MAX_UNROLL):
+        raise click.BadParameter(f"give auto, or a whole number from 1 to {MAX_UNROLL}")
+    return int(text) if text.isdecimal() else "auto"
 
 
-def _seconds(_context: click.Context, _option: click.Parameter, seconds: float) -> float:
-    if math.isnan(seconds) or seconds <= 0:
-        raise click.BadParameter("give a number of seconds above 0")
-    return seconds
+def compiler_flags(defines: tuple[str, ...], includes: tuple[str, ...]) -> list[str]:
+    return [f"-D{name}" for name in defines if name] + [f"-I{name}" for name in includes if name]
 
 
 def _overlaps(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, tuple[str, int]]:
@@ -80,7 +77,7 @@ time_limit_option = click.option(
     "--time-limit",
     default=60.0,
     metavar="SECONDS",
-    callback=_seconds,
+    type=click.FloatRange(0, min_open=True),
     help="For the search; the best mapping so far is kept.",
 )
 seed_option = click.option(
@@ -88,7 +85,6 @@ seed_option = click.option(
 )
 bind_option = click.option(
     "--bind",
-    "overlaps",
     multiple=True,
     metavar="arg1=arg0+BYTES",
     callback=_overlaps,
@@ -98,3 +94,5 @@ max_cycles_option = click.option(
     "--max-cycles", type=click.IntRange(1), metavar="N", help="Give up on a simulation after this many cycles."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+define_option = click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="A macro, for C input.")
+include_option = click.option("-I", "includes", multiple=True, metavar="DIR", help="An include folder, for C input.")

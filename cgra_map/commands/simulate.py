@@ -26,7 +26,7 @@ def main(
     folder: Path,
     inputs: Path,
     outputs: Path,
-    overlaps: dict[str, tuple[str, int]],
+    bind: dict[str, tuple[str, int]],
     max_cycles: int | None,
     as_json: bool,
 ) -> None:
@@ -36,7 +36,7 @@ def main(
         from cgra_map.launch import Launch
 
         check_folder(outputs.parent)
-        results, simulation = Launch.read(folder).run(read_data(inputs), overlaps, max_cycles)
+        results, simulation = Launch.read(folder).run(read_data(inputs), bind, max_cycles)
         write_files(outputs.parent, {outputs.name: data_bytes(results)})
         if as_json:
             click.echo(

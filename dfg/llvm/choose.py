@@ -47,7 +47,8 @@ def _candidates(defined: dict[str, tuple[str, str]], calls: dict[str, list[str]]
 
 def _check_size(kernel: str, defined: dict[str, tuple[str, str]], calls: dict[str, list[str]], file: str) -> None:
     """Inlining can grow a small file exponentially, so its result is counted first."""
-    graph: nx.DiGraph[str] = nx.DiGraph({name: [c for c in called if c in defined] for name, called in calls.items()})
+    graph: nx.DiGraph[str] = nx.DiGraph([(name, each) for name in calls for each in calls[name] if each in defined])
+    graph.add_node(kernel)
     sizes: dict[str, int] = {}
     for name in nx.dfs_postorder_nodes(graph, kernel):
         body = defined[name][1]

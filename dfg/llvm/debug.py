@@ -24,7 +24,7 @@ class DebugInfo:
 
     def variables(self, header: str, body: str, parameters: list[str]) -> dict[str, str]:
         """The source name of each local value that has one."""
-        names = {}
+        names: dict[str, str] = {}
         for local, record in re.findall(rf"#dbg_(?:value|declare)\([^%,]* %({NAME}), (!\d+), !DIExpression\(\)", body):
             if name := self.field(record, "name"):
                 names.setdefault(unquote(local), name)

@@ -56,7 +56,7 @@ def find_compiler() -> list[str] | None:
     return None
 
 
-def _compile(path: Path, flags: Sequence[str]) -> str:
+def compile_c(path: Path, flags: Sequence[str]) -> str:
     read_bytes(path)
     compiler = find_compiler()
     if compiler is None:
@@ -86,7 +86,7 @@ def read_source(
     suffix = path.suffix.lower()
     content: str | bytes
     if suffix in C_LANGUAGES:
-        content = _compile(path, compiler_flags)
+        content = compile_c(path, compiler_flags)
     elif compiler_flags:
         raise InputError(f"{path}: -D and -I apply only to C and C++ files")
     else:

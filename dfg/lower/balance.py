@@ -43,7 +43,8 @@ class _Balancer:
 
     def terms(self, root: Value, op: str) -> list[tuple[Value, bool]]:
         """The operands of the chain, each with whether it is subtracted."""
-        found, pending = [], [(root, False)]
+        found: list[tuple[Value, bool]] = []
+        pending = [(root, False)]
         while pending:
             value, negative = pending.pop()
             # A running sum that others also read is worth repeating, to get it off the recurrence.

@@ -16,7 +16,7 @@ from dfg.scalars import BOOL
 
 @dataclass
 class State:
-    """A value kept between ticks: `first` where `start` holds, else the `next` of the tick before, where `keep` held."""
+    """Kept between ticks: `first` where `start` holds, else the `next` of the tick before, if `keep` held."""
 
     first: Value
     start: Value

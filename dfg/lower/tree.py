@@ -44,7 +44,7 @@ class Loop:
 
     @property
     def trips(self) -> int | None:
-        limit = self.limit and self.limit.number
+        limit = self.limit.number if self.limit else None
         return None if limit is None else max(1, -(-limit // self.step))
 
     @property

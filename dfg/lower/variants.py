@@ -53,10 +53,14 @@ def all_loops(items: list[Item]) -> list[Loop]:
     return [each for loop in loops_in(items) for each in (loop, *all_loops(loop.body))]
 
 
+def nominal_trips(items: list[Item]) -> int:
+    return NOMINAL_NESTED_TRIPS if any(loop.children for loop in loops_in(items)) else NOMINAL_TRIPS
+
+
 def expected_ticks(items: list[Item], nested: bool = False) -> float:
     total = 0.0
     for loop in loops_in(items):
-        iterations = float(NOMINAL_NESTED_TRIPS if nested or loop.children else NOMINAL_TRIPS)
+        iterations = float(NOMINAL_NESTED_TRIPS if nested else nominal_trips([loop]))
         if loop.limit and loop.limit.high < MAX_ITERATIONS:
             iterations = min(iterations, (max(1, loop.limit.low) + max(1, loop.limit.high)) / 2)
         total += (loop.trips or (iterations + (loop.step - 1) / 2) / loop.step) * expected_ticks(loop.body, True)

@@ -1,12 +1,10 @@
-"""A verified mapping: its figures, its summary and its files."""
+"""What the pipeline found, as figures and files."""
 
 import json
-import re
+import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from cgra_map.files import write_files
 from cgra_map.launch import Launch, numbered
 from dfg.bare import unknown_opcodes
 from mapper.plan import Configuration
@@ -14,8 +12,6 @@ from mapper.search import what_binds
 from verifier.memory import Memory
 from verifier.simulate import Simulation
 from viz.dot import NoPictureError, annotated_dot, render_svg
-
-_OUR_FILES = re.compile(r"instructions(-\d+)?\.yaml|dfg(-\d+)?\.(dot|svg)")
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Mapping:
+class Outcome:
     launch: Launch
     configurations: list[Configuration]
     evidence: Evidence | None  # None for a bare graph
@@ -80,16 +76,12 @@ class Mapping:
         critical = {(edge.source, edge.target) for edge in bounds.cycle if bounds.recurrence >= bounds.units}
         return annotated_dot(configuration.graph, configuration.program, title, critical)
 
-    def save(self, folder: Path) -> tuple[list[str], list[str]]:
-        """Returns the names of the files written, and notes on any that could not be made."""
-        files, notes = self.launch.files(), []
+    def files(self) -> dict[str, str]:
+        files = self.launch.files()
         for position in range(len(self.configurations)):
             files[numbered("dfg.dot", position)] = dot = self.dot(position)
             try:
                 files[numbered("dfg.svg", position)] = render_svg(dot)
             except NoPictureError as error:
-                notes.append(f"no {numbered('dfg.svg', position)}: {error}")
-        files["report.json"] = json.dumps(self.report(), indent=1) + "\n"
-        earlier = [path for path in folder.glob("*") if _OUR_FILES.fullmatch(path.name)]
-        write_files(folder, files, earlier)
-        return list(files), notes
+                warnings.warn(f"no {numbered('dfg.svg', position)}: {error}", stacklevel=1)
+        return files | {"report.json": json.dumps(self.report(), indent=1) + "\n"}
