@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from arch.schema import Description, Position, TileChange
-from dfg.operations import LOADS, OPERATIONS, STORES, UNITS
+from dfg.behaviour import parse_behaviour
+from dfg.hints import Hints
+from dfg.operations import LOADS, OPERATIONS, OPTIONAL_UNITS, RETURNS, STORES, UNITS
 
 _SIDES = {(0, 1): "NORTH", (0, -1): "SOUTH", (1, 0): "EAST", (-1, 0): "WEST"}
 _CORNERS = {(1, 1): "NORTHEAST", (-1, 1): "NORTHWEST", (1, -1): "SOUTHEAST", (-1, -1): "SOUTHWEST"}
@@ -41,47 +43,59 @@ class Link:
 
 def opcodes_named(name: str) -> list[str]:
     """A name is `all`, a kind of unit, or one operation."""
-    if name == "all" or name in UNITS:
-        return [opcode for opcode, operation in OPERATIONS.items() if name in ("all", operation.unit)]
-    return [name]
+    units = set(UNITS) - set(OPTIONAL_UNITS) if name == "all" else {name}
+    return [opcode for opcode, operation in OPERATIONS.items() if operation.unit in units] or [name]
+
+
+def _timed(name: str) -> list[str]:
+    """The operations that a latency applies to. Indexed loads go with plain ones; a store has no result to delay."""
+    return sorted(set(LOADS if name in ("load", "mem") else opcodes_named(name)) - STORES - RETURNS)
 
 
 class Array:
     def __init__(self, description: Description) -> None:
         self.description = description
         self.name = description.name or f"{description.columns}x{description.rows}"
+        self.restrictions, self.is_elastic = description.restrictions, description.execution == "elastic"
+        self.address_unit = description.data_width // 8 if description.memory.addressing == "word" else 1
+        custom = [(parse_behaviour(each.behaviour, each.type), each) for each in description.custom_operations]
+        self.custom = {behaviour.name: behaviour for behaviour, _ in custom}
+        self._custom_places = {behaviour.name: each.tiles for behaviour, each in custom}
         changes = {change.at: change for change in description.tiles}
         positions = [(x, y) for y in range(description.rows) for x in range(description.columns)]
         wanted = [changes.get(position, TileChange(at=position)) for position in positions]
         self.tiles = {change.at: self._tile(change) for change in wanted if not change.missing}
-        by_breadth = sorted(description.latency.items(), key=lambda entry: -len(opcodes_named(entry[0])))
-        self._latencies = {opcode: cycles for name, cycles in by_breadth for opcode in self._timed(name)}
-
-    @staticmethod
-    def _timed(name: str) -> list[str]:
-        families = {"load": LOADS, "store": STORES, "mem": LOADS | STORES}
-        return sorted(families.get(name, opcodes_named(name)))
+        by_breadth = sorted(description.latency.items(), key=lambda entry: -len(_timed(entry[0])))
+        self._latencies = {opcode: cycles for name, cycles in by_breadth for opcode in _timed(name)}
+        self._latencies |= {behaviour.name: each.latency for behaviour, each in custom}
+        self._unpipelined = {opcode for name in description.unpipelined for opcode in _timed(name)}
+        self._unpipelined |= {behaviour.name for behaviour, each in custom if not each.pipelined}
 
     def latency(self, opcode: str) -> int:
         """Cycles from an operation's start until a neighbour can use its result."""
         return self._latencies.get(opcode, 1)
 
-    def _has_memory_port(self, position: Position) -> bool:
+    def busy_cycles(self, opcode: str) -> int:
+        """For how long an operation keeps its tile from starting another."""
+        return self.latency(opcode) if opcode in self._unpipelined else 1
+
+    def _is_among(self, position: Position, places: list[str | Position]) -> bool:
         x, y = position
         sides = {"all": True, "left": x == 0, "bottom": y == 0}
         sides |= {"right": x == self.description.columns - 1, "top": y == self.description.rows - 1}
-        return any(
-            sides[place] if isinstance(place, str) else place == position for place in self.description.memory.tiles
-        )
+        return any(sides[place] if isinstance(place, str) else place == position for place in places)
 
     def _tile(self, change: TileChange) -> Tile:
         base = self.description
         names = base.operations if change.operations is None else change.operations
-        opcodes = frozenset(opcode for name in names for opcode in opcodes_named(name))
-        if not self._has_memory_port(change.at):
+        opcodes = {opcode for name in names for opcode in opcodes_named(name)} - set(base.without)
+        if not self._is_among(change.at, base.memory.tiles):
             opcodes -= LOADS | STORES
+        opcodes |= {name for name, places in self._custom_places.items() if self._is_among(change.at, places)}
         registers = base.registers if change.registers is None else change.registers
-        return Tile(change.at, opcodes, registers, min(registers, change.register_banks or base.register_banks))
+        return Tile(
+            change.at, frozenset(opcodes), registers, min(registers, change.register_banks or base.register_banks)
+        )
 
     @cached_property
     def links(self) -> list[Link]:
@@ -123,9 +137,25 @@ class Array:
     def opcodes(self) -> frozenset[str]:
         return frozenset().union(*(tile.opcodes for tile in self.tiles.values()))
 
-    def immediates(self, opcode: str) -> int:
+    def most_immediates(self, opcode: str) -> int:
         """How many of an operation's operands may be immediates or arguments."""
-        return 0 if opcode.startswith(("phi", "sel")) or opcode.endswith("_mov") else 1
+        rule = self.description.immediates
+        if opcode in ("constant", "counter", "phi_const"):
+            return 1
+        if rule.operations is not None:
+            return rule.count * (opcode in rule.operations)
+        return 0 if opcode in ("phi", "phi_start", "sel") or opcode.endswith("_mov") else rule.count
+
+    def takes_immediate(self, opcode: str, position: int, arity: int) -> bool:
+        if opcode == "phi_const":
+            return position == 0
+        return self.most_immediates(opcode) > 0 and (
+            self.description.immediates.position == "any" or position == arity - 1
+        )
+
+    @property
+    def hints(self) -> Hints:
+        return Hints(self.description.data_width, "counter" in self.opcodes, self.restrictions.first_firing_is_true)
 
     def corner(self, side: int) -> "Array":
         """The tiles with x and y below `side`, and the links between them."""

@@ -1,6 +1,7 @@
 """The tile program: what each tile does in each of the II cycles that repeat."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from arch.schema import Position
 from dfg.graph import Immediate
@@ -40,6 +41,7 @@ class Instruction:
     destinations: tuple[Place, ...]
     type: str = WORD
     source_type: str = WORD
+    is_typed: bool = True  # False in a bare graph's program, and once arguments are bound for a machine
 
     @property
     def is_move(self) -> bool:
@@ -55,7 +57,17 @@ class TileProgram:
     ii: int
     instructions: tuple[Instruction, ...]
 
-    @property
+    @cached_property
+    def groups(self) -> dict[tuple[Position, int], list[Instruction]]:
+        """What each tile does in each slot, row by row."""
+        groups: dict[tuple[Position, int], list[Instruction]] = {}
+        for each in sorted(
+            self.instructions, key=lambda each: (each.tile[::-1], each.time % self.ii, each.is_move, each.id)
+        ):
+            groups.setdefault((each.tile, each.time % self.ii), []).append(each)
+        return groups
+
+    @cached_property
     def operations(self) -> dict[int, Instruction]:
         return {instruction.id: instruction for instruction in self.instructions if not instruction.is_move}
 

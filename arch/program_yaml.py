@@ -21,31 +21,33 @@ _MAX_TIME = 1 << 16
 _ARGUMENT = re.compile(r"(arg\d+)([+-]\d+)?|@(.+)([+-]\d+)", re.S)
 
 
-def _types(instruction: Instruction) -> tuple[str, ...]:
-    known = instruction.opcode in OPERATIONS
-    typed = operand_types(instruction.opcode, instruction.type, instruction.source_type) if known else ()
-    return typed + (WORD,) * len(instruction.sources)
+def source_types(instruction: Instruction) -> tuple[str, ...]:
+    count = len(instruction.sources)
+    if not instruction.is_typed or instruction.is_move:
+        return (WORD,) * count
+    return operand_types(instruction.opcode, instruction.type, instruction.source_type, count)
+
+
+def operand_text(operand: Place | Immediate, type_: str) -> str:
+    if not isinstance(operand, Immediate):
+        return str(operand)
+    is_named = operand.symbol and not re.fullmatch(r"arg\d+", operand.symbol)
+    return f"@{operand.symbol}{operand.number:+}" if is_named else operand.show(type_)
 
 
 def _operand(operand: Place | Immediate, type_: str = WORD) -> dict[str, object]:
-    entry: dict[str, object] = {"operand": str(operand), "color": "RED"}
-    if isinstance(operand, Immediate):
-        is_named = operand.symbol and not re.fullmatch(r"arg\d+", operand.symbol)
-        entry["operand"] = f"@{operand.symbol}{operand.number:+}" if is_named else operand.show(type_)
-        if entry["operand"] == "#nan":
-            entry["bits"] = operand.number
-    return entry
+    entry: dict[str, object] = {"operand": operand_text(operand, type_), "color": "RED"}
+    return entry | ({"bits": operand.number} if isinstance(operand, Immediate) and entry["operand"] == "#nan" else {})
 
 
 def _operation(instruction: Instruction, ii: int) -> dict[str, object]:
     entry: dict[str, object] = {"opcode": instruction.opcode.upper(), "id": instruction.id}
     entry |= {"time_step": instruction.time, "invalid_iterations": instruction.time // ii}
-    if not instruction.is_move:
+    if instruction.is_typed and not instruction.is_move:
         entry["type"] = instruction.type
-    if not instruction.is_move and instruction.source_type != instruction.type:
-        entry["source_type"] = instruction.source_type
+        entry |= {"source_type": instruction.source_type} if instruction.source_type != instruction.type else {}
     if instruction.sources:
-        entry["src_operands"] = list(map(_operand, instruction.sources, _types(instruction)))
+        entry["src_operands"] = list(map(_operand, instruction.sources, source_types(instruction)))
     if instruction.destinations:
         entry["dst_operands"] = list(map(_operand, instruction.destinations))
     return entry
@@ -53,12 +55,11 @@ def _operation(instruction: Instruction, ii: int) -> dict[str, object]:
 
 def program_text(program: TileProgram, array: Array) -> str:
     ii, columns = program.ii, array.description.columns
-    ordered = sorted(program.instructions, key=lambda each: (each.tile[::-1], each.time % ii, each.is_move, each.id))
     cores = []
-    for (x, y), on_tile in groupby(ordered, lambda each: each.tile):
+    for (x, y), on_tile in groupby(program.groups.items(), lambda entry: entry[0][0]):
         groups = [
-            {"index_per_ii": slot, "operations": [_operation(each, ii) for each in in_slot]}
-            for slot, in_slot in groupby(on_tile, lambda each: each.time % ii)
+            {"index_per_ii": slot, "operations": [_operation(each, ii) for each in group]}
+            for (_, slot), group in on_tile
         ]
         entries = [{"entry_id": "entry0", "instructions": groups}]
         cores.append({"column": x, "row": y, "core_id": str(y * columns + x), "entries": entries})
@@ -81,18 +82,19 @@ def _read_source(entry: Any, type_: str) -> Place | Immediate:
     return Immediate(int(entry["bits"]) if math.isnan(payload) and "bits" in entry else scalars.to_bits(payload, type_))
 
 
-def _read_instruction(entry: Any, tile: tuple[int, int], slot: int, ii: int) -> Instruction:
+def _read_instruction(entry: Any, tile: tuple[int, int], slot: int, ii: int, array: Array) -> Instruction:
     opcode, number = str(entry["opcode"]).lower(), int(entry["id"])
     time = slot + ii * int(entry["invalid_iterations"])
     if not 0 <= slot < ii or not 0 <= time < _MAX_TIME or time != entry["time_step"]:
         raise ValueError(f"operation {number}: time_step must be index_per_ii + invalid_iterations * compiled_ii")
-    if opcode not in OPERATIONS and opcode not in MOVES:
+    custom = array.custom.get(opcode)
+    if not (custom or opcode in OPERATIONS or opcode in MOVES):
         raise ValueError(f"operation {number}: unknown opcode {entry['opcode']}")
     type_ = WORD if opcode in MOVES else entry["type"]
     source_type = entry.get("source_type", type_)
     if not {type_, source_type} <= scalars.TYPES:
         raise ValueError(f"operation {number}: types are i1 to i64, f32 and f64")
-    types = (WORD,) if opcode in MOVES else operand_types(opcode, type_, source_type)
+    types = (WORD,) if opcode in MOVES else operand_types(opcode, type_, source_type, custom.arity if custom else 0)
     if len(given := entry.get("src_operands") or []) != len(types):
         raise ValueError(f"operation {number}: {entry['opcode']} takes {len(types)} operands")
     destinations = tuple(_read_place(str(each["operand"])) for each in entry.get("dst_operands") or [])
@@ -101,7 +103,7 @@ def _read_instruction(entry: Any, tile: tuple[int, int], slot: int, ii: int) -> 
     )
 
 
-def read_program(path: Path) -> TileProgram:
+def read_program(path: Path, array: Array) -> TileProgram:
     try:
         document = yaml.load(read_text(path), yaml.CSafeLoader)
         if document["format_version"] != FORMAT_VERSION:
@@ -109,7 +111,7 @@ def read_program(path: Path) -> TileProgram:
         config = document["array_config"]
         ii = int(config["compiled_ii"])
         instructions = [
-            _read_instruction(entry, (int(core["column"]), int(core["row"])), int(group["index_per_ii"]), ii)
+            _read_instruction(entry, (int(core["column"]), int(core["row"])), int(group["index_per_ii"]), ii, array)
             for core in config["cores"]
             for group in core["entries"][0]["instructions"]
             for entry in group["operations"]

@@ -11,7 +11,9 @@ from pydantic import ValidationError
 
 from arch import schema
 from arch.array import Array
+from arch.neura import from_neura, is_neura
 from arch.schema import Description, UnknownNameError
+from dfg.behaviour import parse_behaviour
 from dfg.errors import InputError, read_text
 
 MAX_FILE_BYTES = 1 << 20
@@ -20,6 +22,9 @@ _SECTIONS: dict[object, type[schema.Section]] = {
     "tiles": schema.TileChange,
     "links": schema.LinkChange,
     "memory": schema.Memory,
+    "immediates": schema.Immediates,
+    "restrictions": schema.Restrictions,
+    "custom_operations": schema.CustomOperation,
 }
 
 Keys = tuple[str | int, ...]
@@ -72,6 +77,16 @@ def _explain(error: Any) -> str:
 def _inconsistencies(description: Description) -> Iterator[tuple[Keys, str]]:
     places: list[tuple[Keys, object]] = [(("memory", "tiles", n), at) for n, at in enumerate(description.memory.tiles)]
     places += [(("tiles", n, "at"), change.at) for n, change in enumerate(description.tiles)]
+    names = set()
+    for n, custom in enumerate(description.custom_operations):
+        places += [(("custom_operations", n, "tiles"), at) for at in custom.tiles]
+        try:
+            name = parse_behaviour(custom.behaviour, custom.type).name
+        except ValueError as error:
+            yield ("custom_operations", n), f"behaviour: {error}"
+        if name in names:
+            yield ("custom_operations", n), f"{name} is declared twice; give each type its own name"
+        names.add(name)
     for n, link in enumerate(description.links):
         places += [(("links", n, "from"), link.source), (("links", n, "to"), link.target)]
         if link.source == link.target:
@@ -126,13 +141,18 @@ def read_array(name: str | Path) -> Array:
     lines: dict[Keys, int] = {}
     try:
         root = yaml.compose(read_text(path, MAX_FILE_BYTES), yaml.SafeLoader)
-        content = root and _plain(root, (), lines, str(name))
+        content: Any = root and _plain(root, (), lines, str(name))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "; indent with spaces, not tabs" if "\\t" in str(error.problem) else ""
         raise InputError(f"{name}:{line}: not valid YAML: {error.problem}{hint}") from None
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{name}: not valid YAML: {str(error).splitlines()[0]}") from None
+    if is_neura(content):
+        try:
+            content, lines = from_neura(content, str(name)), {}
+        except (TypeError, AttributeError):
+            raise InputError(f"{name}: has Neura's keys, but a value is not of the kind that Neura expects") from None
     if isinstance(content, dict):
         content.setdefault("name", path.stem)
     return build_array(content, str(name), lines)

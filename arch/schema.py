@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
+from dfg.behaviour import MAX_OPERANDS, TYPES
 from dfg.operations import OPERATIONS, UNITS
 
 MAX_SIDE = 32
@@ -17,6 +18,11 @@ class UnknownNameError(ValueError):
 
 def _lower(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
+
+
+def _short_type(value: object) -> object:
+    names = {"fp32": "f32", "float": "f32", "fp64": "f64", "double": "f64", "int": "i32"}
+    return names.get(value.lower(), value) if isinstance(value, str) else value
 
 
 def _as_list(value: object) -> object:
@@ -46,6 +52,7 @@ Count = Annotated[int, Field(strict=True)]
 Cycles = Annotated[Count, Field(ge=1, le=64)]
 Position = tuple[Count, Count]
 OperationName = Annotated[str, _one_of("all", *UNITS, *OPERATIONS)]
+Opcode = Annotated[str, _one_of(*OPERATIONS)]
 OperationNames = Annotated[list[OperationName], BeforeValidator(_as_list)]
 Places = Annotated[list[Annotated[str | Position, BeforeValidator(_place)]], BeforeValidator(_as_list)]
 Registers = Annotated[Count, Field(ge=0, le=256)]
@@ -73,6 +80,34 @@ class LinkChange(Section):
 
 class Memory(Section):
     tiles: Places = ["left", "bottom"]
+    addressing: Annotated[str, _one_of("byte", "word")] = "byte"
+    capacity: Annotated[Count, Field(ge=1)] | None = None
+    banks: Annotated[Count, Field(ge=1, le=1024)] | None = None
+    interleave: Count = Field(default=4, ge=1)
+
+
+class Immediates(Section):
+    count: Count = Field(default=1, ge=0, le=MAX_OPERANDS)
+    operations: list[Opcode] | None = None
+    position: Annotated[str, _one_of("any", "right")] = "any"
+    within_one_ii: bool = False
+
+
+class Restrictions(Section):
+    start_delay_spread: Annotated[Count, Field(ge=0)] | None = None
+    register_moves: bool = True
+    read_during_write: bool = True
+    shared_lanes: bool = False
+    first_firing_is_true: bool = False
+    register_operands: dict[Opcode, Annotated[Count, Field(ge=0, le=2)]] = {}
+
+
+class CustomOperation(Section):
+    behaviour: str = Field(validation_alias=AliasChoices("behaviour", "behavior"))
+    type: Annotated[str, BeforeValidator(_short_type), _one_of(*TYPES)]
+    latency: Cycles = 1
+    pipelined: bool = True
+    tiles: Places = ["all"]
 
 
 class Description(Section):
@@ -84,10 +119,20 @@ class Description(Section):
     control_words: Count = Field(default=20, ge=1, le=256)
     switch_cycles: Count = Field(default=20, ge=0)
     operations: OperationNames = ["all"]
+    without: Annotated[list[Opcode], BeforeValidator(_as_list)] = []
+    custom_operations: list[CustomOperation] = []
     latency: dict[OperationName, Cycles] = {}
+    unpipelined: OperationNames = []
+    data_width: Literal[32, 64] = 64
+    narrow_types: bool = True
+    immediates: Immediates = Immediates()
     link_latency: Cycles = 1
     registers: Registers = 32
     register_banks: Banks = 4
     memory: Memory = Memory()
     tiles: list[TileChange] = []
     links: list[LinkChange] = []
+    execution: Annotated[str, _one_of("lock_step", "elastic")] = "lock_step"
+    restrictions: Restrictions = Restrictions()
+    machine_files: bool = False
+    opcode_names: dict[Opcode, Annotated[str, Field(pattern=r"^\w+$")]] = {}

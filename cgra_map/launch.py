@@ -80,12 +80,9 @@ class Launch:
             ) from None
         if header.configurations < 1 or (header.interface and not _is_consistent(header.interface)):
             raise InputError(f"{path}: damaged: a count, type or size is not valid")
-        programs = (
-            [read_program(folder / numbered("instructions.yaml", at)) for at in range(header.configurations)]
-            if header.interface
-            else []
-        )
-        return Launch(build_array(header.array, str(path)), programs, header.interface, header.known_cycles)
+        array, count = build_array(header.array, str(path)), header.configurations if header.interface else 0
+        programs = [read_program(folder / numbered("instructions.yaml", at), array) for at in range(count)]
+        return Launch(array, programs, header.interface, header.known_cycles)
 
     def executable_interface(self) -> Interface:
         if not self.interface:
@@ -95,7 +92,7 @@ class Launch:
     def run(
         self, inputs: Data, overlaps: Overlaps | None = None, max_cycles: int | None = None
     ) -> tuple[Data, Simulation]:
-        memory = Memory(self.executable_interface(), inputs, overlaps)
+        memory = Memory(self.executable_interface(), inputs, overlaps, self.array)
         for position, program in enumerate(self.programs):
             if broken := rules.array_violations(program, self.array):
                 raise RunError(f"{numbered('instructions.yaml', position)}: {broken[0]}")

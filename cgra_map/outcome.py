@@ -5,6 +5,9 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from arch.machine_files import bound_text, listing_text
 from cgra_map.launch import Launch, numbered
 from dfg.bare import unknown_opcodes
 from mapper.plan import Configuration
@@ -63,6 +66,8 @@ class Outcome:
                 "accesses": evidence.accesses,
                 "accesses_run": evidence.accesses_run,
             }
+            buffers = evidence.memory.buffers
+            report["addresses"] = {name: buffer.start // evidence.memory.unit for name, buffer in buffers.items()}
             report["fast_math"] = evidence.memory.interface.fast_math
         else:
             report["unknown_opcodes"] = unknown_opcodes(main.graph)
@@ -76,12 +81,24 @@ class Outcome:
         critical = {(edge.source, edge.target) for edge in bounds.cycle if bounds.recurrence >= bounds.units}
         return annotated_dot(configuration.graph, configuration.program, title, critical)
 
+    def _machine_files(self, memory: Memory) -> dict[str, str]:
+        array = self.launch.array
+        words = np.frombuffer(memory.bytes, f"<u{memory.unit}", len(memory.bytes) // memory.unit)
+        files = {
+            numbered("bound.yaml", at): bound_text(each, array, memory.bind)
+            for at, each in enumerate(self.launch.programs)
+        }
+        return files | {"memory.json": json.dumps({"0": words.tolist()}) + "\n"}
+
     def files(self) -> dict[str, str]:
         files = self.launch.files()
         for position in range(len(self.configurations)):
+            files[numbered("instructions.asm", position)] = listing_text(self.launch.programs[position])
             files[numbered("dfg.dot", position)] = dot = self.dot(position)
             try:
                 files[numbered("dfg.svg", position)] = render_svg(dot)
             except NoPictureError as error:
                 warnings.warn(f"no {numbered('dfg.svg', position)}: {error}", stacklevel=1)
+        if self.evidence and self.evidence.is_users_data and self.launch.array.description.machine_files:
+            files |= self._machine_files(self.evidence.memory)
         return files | {"report.json": json.dumps(self.report(), indent=1) + "\n"}

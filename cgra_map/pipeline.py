@@ -75,9 +75,9 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
     previous_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(previous_limit, _RECURSION_LIMIT))
     try:
-        build, program, interface = translate(source)
+        build, program, interface = translate(source, array.hints)
         if options.inputs is not None:
-            Memory(interface, options.inputs, options.overlaps)  # bad data is reported before the search
+            Memory(interface, options.inputs, options.overlaps, array)  # bad data is reported before the search
         search = _search(options)
         configurations, interface = map_kernel(Part(build, program, interface, "saved"), array, options.unroll, search)
     finally:
@@ -87,7 +87,7 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
     programs = [each.program for each in configurations]
     least_cycles, is_exact = _known_cycles(configurations, array)
     verifier = Verifier(source, interface, [each.graph for each in configurations], programs, array, options.max_cycles)
-    given = None if options.inputs is None else Memory(interface, options.inputs, options.overlaps)
+    given = None if options.inputs is None else Memory(interface, options.inputs, options.overlaps, array)
     memory, simulation = verifier.run(given, options.seed, least_cycles, nominal_trips(program.body))
     accesses = verifier.accesses
     evidence = Evidence(

@@ -43,6 +43,7 @@ class Node:
     type: str = WORD
     source: str = WORD  # see `operand_types`
     role: str = ""
+    exact_bits: int = 0  # the narrowest data path that computes it right, from operands whose low bits are right
 
     @property
     def uses(self) -> list[Use]:
@@ -63,6 +64,7 @@ class Graph:
     name: str
     nodes: dict[int, Node] = field(default_factory=dict)
     orders: list[Order] = field(default_factory=list)
+    buffers: frozenset[str] = frozenset()  # the symbols that are addresses
     executable: bool = True  # False for a bare graph, which has structure but no meaning
 
     def add(self, node: Node) -> int:
@@ -93,6 +95,14 @@ class Graph:
         is_return = self.nodes[order.after].opcode.startswith("return")
         return int(self.nodes[order.before].opcode in STORES and not is_return)
 
+    def drop_unused(self, roots: list[int]) -> None:
+        live, pending = set(roots), list(roots)
+        while pending:
+            new = {use.node for use in self.nodes[pending.pop()].uses} - live
+            live |= new
+            pending += new
+        self.nodes = {number: node for number, node in self.nodes.items() if number in live}
+
     def renumbered(self) -> "Graph":
         """The same graph, numbered from 0 in firing order."""
         new = {old: number for number, old in enumerate(self.firing_order())}
@@ -107,7 +117,7 @@ class Graph:
             for old, number in new.items()
         }
         orders = [Order(new[order.before], new[order.after], order.distance) for order in self.orders]
-        return Graph(self.name, nodes, orders, self.executable)
+        return replace(self, nodes=nodes, orders=orders)
 
     def check(self) -> None:
         """Asserts what every pass may rely on."""
@@ -116,7 +126,8 @@ class Graph:
         assert nx.is_directed_acyclic_graph(self.dependences(carried=False)), "a cycle within one iteration"
         if self.executable:
             for number, node in self.nodes.items():
-                assert len(node.operands) == OPERATIONS[node.opcode].arity, f"node {number} has the wrong arity"
+                known = OPERATIONS.get(node.opcode)
+                assert not known or len(node.operands) == known.arity, f"node {number} has the wrong arity"
             for user, position, use in self.edges():
-                is_back_edge = self.nodes[user].opcode == "phi_start" and position == 1
+                is_back_edge = self.nodes[user].opcode in ("phi_start", "phi_const") and position == 1
                 assert use.distance <= is_back_edge, f"node {user} uses an earlier iteration without a phi_start"

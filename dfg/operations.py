@@ -133,6 +133,8 @@ OPERATIONS: dict[str, Operation] = {
     "grant_predicate": Operation("grant", 2),
     "phi": Operation("phi", 2),
     "phi_start": Operation("phi", 2),
+    "phi_const": Operation("phi_const", 2),
+    "counter": Operation("counter", 1),
     "load": Operation("mem", 1),
     "store": Operation("mem", 2),
     "load_indexed": Operation("mem_indexed", 2),
@@ -141,6 +143,7 @@ OPERATIONS: dict[str, Operation] = {
     "return_void": Operation("return", 1),
 }
 UNITS = tuple(dict.fromkeys(operation.unit for operation in OPERATIONS.values()))
+OPTIONAL_UNITS = ("phi_const", "counter")  # an array has these only if it lists them
 LOADS = frozenset({"load", "load_indexed"})
 STORES = frozenset({"store", "store_indexed"})
 DIVISIONS = frozenset({"sdiv", "srem", "udiv", "urem"})
@@ -148,7 +151,7 @@ RETURNS = frozenset({"return_value", "return_void"})
 COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul"})
 
 
-def operand_types(opcode: str, type_: str, source: str) -> tuple[str, ...]:
+def operand_types(opcode: str, type_: str, source: str, custom_arity: int = 0) -> tuple[str, ...]:
     """`type_` is the result's or stored value's type; `source` that of a cast's or compare's input, or an index."""
     special = {
         "sel": (BOOL, type_, type_),
@@ -158,7 +161,7 @@ def operand_types(opcode: str, type_: str, source: str) -> tuple[str, ...]:
         "load_indexed": (WORD, source),
         "store_indexed": (type_, WORD, source),
     }
-    return special.get(opcode, (source,) * OPERATIONS[opcode].arity)
+    return special.get(opcode, (source,) * (OPERATIONS[opcode].arity if opcode in OPERATIONS else custom_arity))
 
 
 def signed_view(operand: str, type_: str) -> str:

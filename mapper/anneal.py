@@ -14,6 +14,7 @@ from mapper.compiled import (
     exchange,
     new_board,
     propose,
+    raise_pressure,
     spare_cycles,
     tolerance,
 )
@@ -68,6 +69,7 @@ def _cool(board: Board, moves: int, temperature: float, reach: int, bump: float)
     for edge in range(len(board.edges)):
         if spare_cycles(board, edge) < 0:
             board.urgency[edge] += bump
+    raise_pressure(board, bump)
 
 
 def anneal(problem: Problem, ii: int, seed: int, sweeps: int, must_stop: Callable[[], bool]) -> Board | None:

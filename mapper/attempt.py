@@ -10,7 +10,6 @@ from mapper.compiled import Board, new_board
 from mapper.emit import Wiring
 from mapper.exact import PlacementModel
 from mapper.problem import Placement, Problem
-from mapper.registers import assign_registers
 from mapper.route import Routes, negotiate, new_routes
 
 _WHOLLY_FREE = 48  # in graphs of up to this size, CP-SAT may move every node to another tile
@@ -80,23 +79,28 @@ def _reserve_a_port(problem: Problem, routes: Routes, tile: int, turn: int) -> N
         held[held.argmax()] += 1
 
 
+def _start_delays_fit(program: TileProgram, problem: Problem) -> bool:
+    most = problem.fabric.array.restrictions.start_delay_spread
+    delays: dict[object, list[int]] = {}
+    for each in program.instructions:
+        delays.setdefault(each.tile, []).append(each.time // program.ii)
+    return most is None or all(max(each) - min(each) <= most for each in delays.values())
+
+
 def attempt(problem: Problem, ii: int, effort: Effort, seed: int, budget: Budget) -> TileProgram | None:
     board = anneal(problem, ii, seed, effort.sweeps, budget.is_spent)
     if board is None:
         return None
     board = _rescheduled(problem, board, effort, seed, budget)
     routes = new_routes(problem, board)
-    for turn in range(4):
+    for turn in range(8):
         if not _route(board, routes, effort, budget):
             return None
         wiring = Wiring(problem, board, routes)
-        crowded = [
-            number
-            for number, tile in enumerate(problem.fabric.tiles)
-            if (stays := wiring.stays_on(number)) and not assign_registers(tile, stays, ii)
-        ]
+        crowded = [tile for tile in range(len(problem.fabric.tiles)) if not wiring.assign_registers(tile)]
         if not crowded:
-            return wiring.program()
+            program = wiring.program()
+            return program if _start_delays_fit(program, problem) else None
         for number in crowded:
             _reserve_a_port(problem, routes, number, turn)
     return None

@@ -12,7 +12,7 @@ class Bounds:
     recurrence: int
     cycle: tuple[Edge, ...]  # the recurrence that sets it
     units: int
-    unit_kind: str  # `tiles`, `memory`, or the kinds of unit that are scarcest
+    unit_kind: str  # `tiles`, `memory`, `unpipelined`, or the kinds of unit that are scarcest
     unit_demand: int
     unit_supply: int
 
@@ -61,7 +61,9 @@ def recurrence_bound(problem: Problem) -> tuple[int, tuple[Edge, ...]]:
 
 def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
     """The operations that only some set of tiles can run must fit into those tiles' slots."""
-    demand = Counter(map(frozenset, problem.allowed))
+    demand: Counter[frozenset[int]] = Counter()
+    for (allowed, cycles), count in Counter(zip(problem.allowed, problem.busy, strict=True)).items():
+        demand[frozenset(allowed)] += cycles * count
     everything = frozenset(range(len(problem.fabric.tiles)))
     groups = dict.fromkeys([everything, *demand, *(a | b for a in demand for b in demand)])
     need = {tiles: sum(count for allowed, count in demand.items() if allowed <= tiles) for tiles in groups}
@@ -71,7 +73,7 @@ def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
         for node, allowed in zip(problem.graph.nodes.values(), problem.allowed, strict=True)
         if tiles >= set(allowed)
     ]
-    units = sorted({OPERATIONS[node.opcode].unit for node in nodes if node.opcode in OPERATIONS})
+    units = sorted({OPERATIONS[node.opcode].unit if node.opcode in OPERATIONS else node.opcode for node in nodes})
     kind = (
         "tiles"
         if tiles == everything
@@ -79,6 +81,8 @@ def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
         if all(unit.startswith("mem") for unit in units)
         else ", ".join(units)
     )
+    if max(problem.busy) * len(tiles) > need[tiles] and max(problem.busy) > 1:
+        return max(problem.busy), "unpipelined", max(problem.busy), 1
     return -(-need[tiles] // len(tiles)), kind, need[tiles], len(tiles)
 
 

@@ -12,6 +12,7 @@ from mapper.problem import Floats, Ints, Placement, Problem, ints
 Function = TypeVar("Function", bound=Callable[..., object])
 
 SOURCE, TARGET, DELAY, ROUTED = range(4)  # columns of Board.edges; DELAY has the iteration distance folded in
+VIA_REGISTER = 2  # in the column ROUTED, beside 0 for an order and 1 for any other value
 EMPTY = -1
 
 
@@ -46,6 +47,10 @@ class Board(NamedTuple):
     allowed: Ints  # (node, tile) -> 0 or 1
     share: Floats  # of an edge's wire that other uses of the same value do not pay for
     urgency: Floats  # the price of each cycle by which an edge is too short
+    has_tile_rules: bool  # whether operations on one tile can clash in more than their slots
+    busy: Ints  # of each node
+    in_constant_ring: Ints
+    pressure: Floats  # the price of each of a node's clashes
     tile: Ints
     time: Ints
     occupant: Ints  # (tile, slot) -> node
@@ -69,7 +74,9 @@ def new_board(problem: Problem, ii: int, placement: Placement, seed: int) -> Boa
         ii,
         2 * int(placement.time.max()) + 2 * ii + 16,
         problem.end,
-        ints([(e.source, e.target, e.delay - e.distance * ii, e.is_routed) for e in edges]).reshape(-1, 4),
+        ints([(e.source, e.target, e.delay - e.distance * ii, e.is_routed + e.via_register) for e in edges]).reshape(
+            -1, 4
+        ),
         ints(np.cumsum([0, *map(len, incident)])),
         ints([number for numbers in incident for number in numbers]),
         hops,
@@ -77,6 +84,10 @@ def new_board(problem: Problem, ii: int, placement: Placement, seed: int) -> Boa
         allowed,
         np.array([edge.is_routed and fan_out[edge.source] ** -0.5 for edge in edges], np.float64),
         np.ones(len(edges)),
+        max(problem.busy) > 1 or any(problem.in_constant_ring),
+        ints(problem.busy),
+        ints(problem.in_constant_ring),
+        np.ones(problem.size),
         placement.tile.copy(),
         placement.time.copy(),
         occupant,
@@ -99,11 +110,33 @@ def tolerance(board: Board, temperature: float) -> float:
 
 
 @inlined
+def travel(board: Board, edge: int, source_tile: int, target_tile: int) -> int:
+    """The cycles that distance adds to an edge."""
+    kind = board.edges[edge, ROUTED]
+    return int(max(0, board.hops[source_tile, target_tile] + kind - VIA_REGISTER) if kind else 0)
+
+
+@compiled
+def clashes(board: Board, node: int, skipped: int) -> float:
+    """The price of overlapping an unpipelined operation, and of immediates that lie II or more apart."""
+    cost = 0.0
+    for slot in range(board.ii):
+        other = board.occupant[board.tile[node], slot]
+        if other != EMPTY and other != node and other != skipped:
+            apart = board.time[other] - board.time[node]
+            overlap = max(0, board.busy[node] - apart % board.ii) + max(0, board.busy[other] - -apart % board.ii)
+            if board.in_constant_ring[node] and board.in_constant_ring[other]:
+                overlap += min(2, abs(apart) // board.ii)
+            cost += overlap * (board.pressure[node] + board.pressure[other])
+    return cost
+
+
+@inlined
 def spare_cycles(board: Board, edge: int) -> int:
     """How long the edge's value waits; negative if it comes too late."""
     source, target = board.edges[edge, SOURCE], board.edges[edge, TARGET]
-    travel = board.edges[edge, ROUTED] * max(0, board.hops[board.tile[source], board.tile[target]] - 1)
-    return int(board.time[target] - board.time[source] - board.edges[edge, DELAY] - travel)
+    needed = board.edges[edge, DELAY] + travel(board, edge, board.tile[source], board.tile[target])
+    return int(board.time[target] - board.time[source] - needed)
 
 
 @inlined
@@ -120,13 +153,33 @@ def estimate(board: Board, node: int, skipped: int) -> float:
     return float(cost)
 
 
+@compiled
+def move_clashes(board: Board) -> float:
+    node, other = board.move[0, 0], board.move[1, 0]
+    cost = 0.0
+    for row in range(1 + (other != EMPTY)):
+        cost += clashes(board, other if row else node, EMPTY if row else other)
+    return cost
+
+
+@compiled
+def raise_pressure(board: Board, rise: float) -> int:
+    """Makes the clashes that remain dearer, and counts the nodes in them."""
+    count = 0
+    for node in range(len(board.tile) * board.has_tile_rules):
+        if clashes(board, node, node):
+            board.pressure[node] += rise
+            count += 1
+    return count
+
+
 @inlined
 def estimate_move(board: Board) -> float:
     node, other = board.move[0, 0], board.move[1, 0]
     cost = 0.0
     for row in range(1 + (other != EMPTY)):
         cost += estimate(board, other if row else node, EMPTY if row else other)
-    return cost
+    return cost + (move_clashes(board) if board.has_tile_rules else 0.0)
 
 
 @inlined
@@ -164,11 +217,11 @@ def propose(board: Board, node: int, reach: int) -> bool:
             edge = board.incident[position]
             source, target = board.edges[edge, SOURCE], board.edges[edge, TARGET]
             if source != node:
-                travel = board.edges[edge, ROUTED] * max(0, board.hops[board.tile[source], tile] - 1)
-                earliest = max(earliest, board.time[source] + board.edges[edge, DELAY] + travel)
+                needed = board.edges[edge, DELAY] + travel(board, edge, board.tile[source], tile)
+                earliest = max(earliest, board.time[source] + needed)
             elif target != node:
-                travel = board.edges[edge, ROUTED] * max(0, board.hops[tile, board.tile[target]] - 1)
-                latest = min(latest, board.time[target] - board.edges[edge, DELAY] - travel)
+                needed = board.edges[edge, DELAY] + travel(board, edge, tile, board.tile[target])
+                latest = min(latest, board.time[target] - needed)
         time = board.time[node] + below(board, 2 * board.ii + 1) - board.ii
         if not earliest <= time <= latest:
             slack = below(board, 1 + min(max(latest - earliest, 0), board.ii - 1))

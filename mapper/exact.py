@@ -26,6 +26,8 @@ class PlacementModel:
         self.extra_hops: list[Sum] = []
         self.one_tile_each()
         self.one_operation_per_slot(horizon)
+        if any(problem.in_constant_ring):
+            self.immediates_within_one_ii(horizon)
         for edge in problem.edges:
             self.value_arrives_in_time(edge)
         self.prefer_short_pipeline_and_routes()
@@ -45,25 +47,36 @@ class PlacementModel:
     def one_operation_per_slot(self, horizon: int) -> None:
         """A tile starts one operation in each of the II cycles."""
         cells: dict[int, list[cp_model.IntervalVar]] = {}
-        for time, slot, choices in zip(self.time, self.slot, self.on_tile, strict=True):
+        for time, slot, choices, busy in zip(self.time, self.slot, self.on_tile, self.problem.busy, strict=True):
             self.model.add(time == slot + self.ii * self.model.new_int_var(0, horizon // self.ii, ""))
             for tile, chosen in choices.items():
-                cells.setdefault(tile, []).append(self.model.new_optional_fixed_size_interval_var(slot, 1, chosen, ""))
+                # An unpipelined one may run over the end of the round, into the next.
+                for start in [slot, slot - self.ii][: 1 + (busy > 1)]:
+                    cells.setdefault(tile, []).append(
+                        self.model.new_optional_fixed_size_interval_var(start, busy, chosen, "")
+                    )
         for intervals in cells.values():
             self.model.add_no_overlap(intervals)
+
+    def immediates_within_one_ii(self, horizon: int) -> None:
+        first = [self.model.new_int_var(0, horizon, "") for _ in self.hops]
+        for time, choices, in_ring in zip(self.time, self.on_tile, self.problem.in_constant_ring, strict=True):
+            for tile, chosen in choices.items() if in_ring else ():
+                self.model.add_linear_constraint(time - first[tile], 0, self.ii - 1).only_enforce_if(chosen)
 
     def value_arrives_in_time(self, edge: Edge) -> None:
         """A consumer waits for its producer's latency, and one more cycle for each hop after the first."""
         sources, targets = self.on_tile[edge.source], self.on_tile[edge.target]
-        distances = sorted({max(1, self.hops[a][b]) for a in sources for b in targets}) if edge.is_routed else [1]
-        extra: Sum = distances[0] - 1
-        for nearer, distance in pairwise(distances):
-            is_this_far = self.model.new_bool_var("")
-            extra += (distance - nearer) * is_this_far
+        travel = {(a, b): edge.travel(self.hops[a][b]) for a in sources for b in targets}
+        steps = sorted(set(travel.values()))
+        extra: Sum = steps[0]
+        for shorter, cycles in pairwise(steps):
+            takes_this_long = self.model.new_bool_var("")
+            extra += (cycles - shorter) * takes_this_long
             for a, chosen in sources.items():
-                close = [other for b, other in targets.items() if self.hops[a][b] < distance]
+                close = [other for b, other in targets.items() if travel[a, b] < cycles]
                 if len(close) < len(targets):
-                    self.model.add_bool_or([~chosen, is_this_far, *close])
+                    self.model.add_bool_or([~chosen, takes_this_long, *close])
         self.model.add(self.lag(edge) >= edge.delay + extra)
         self.extra_hops.append(extra)
 

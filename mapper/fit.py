@@ -1,14 +1,18 @@
-"""Rewrites a graph to use what the array has: its fused operations, and no more immediates than it allows."""
+"""Rewrites a graph to use what the array has: its operations, its widths, and no more immediates than it allows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import networkx as nx
 
 from arch.array import Array
-from dfg.errors import UnsupportedError
+from dfg import scalars
+from dfg.behaviour import Behaviour
 from dfg.graph import Graph, Immediate, Node, Operand, Use
-from dfg.operations import OPERATIONS, operand_types
+from dfg.operations import COMMUTATIVE, OPERATIONS, operand_types
+from mapper import patterns, widths
+from mapper.substitutes import missing_operation, with_substitutes
 
 
 def _fuse_float_sums(graph: Graph, array: Array) -> None:
@@ -24,7 +28,12 @@ def _fuse_float_sums(graph: Graph, array: Array) -> None:
             if isinstance(inner, Use) and uses[inner.node] == 1:
                 first = graph.nodes[inner.node]
                 opcode, operands = f"{first.opcode}_fadd", (*first.operands, other)
-                if opcode in array.opcodes and sum(isinstance(each, Immediate) for each in operands) <= 1:
+                saves_time = array.latency(opcode) <= array.latency(first.opcode) + array.latency("fadd")
+                if (
+                    opcode in array.opcodes
+                    and saves_time
+                    and sum(isinstance(each, Immediate) for each in operands) <= 1
+                ):
                     # Shortening a recurrence comes first; otherwise a product saves a slot as well as a sum does.
                     shortens = cycle_of[inner.node] == cycle_of[number]
                     options.append((shortens, first.opcode == "fmul", inner.node, opcode, operands))
@@ -39,9 +48,17 @@ def _place_constants(graph: Graph, array: Array) -> None:
     wanted = Counter(operand for node in graph.nodes.values() for operand in node.operands)
     for number, node in list(graph.nodes.items()):
         operands: list[Operand] = list(node.operands)
-        immediates = [(wanted[each], at, each) for at, each in enumerate(operands) if isinstance(each, Immediate)]
-        for _, position, immediate in sorted(immediates, key=lambda entry: entry[:2])[array.immediates(node.opcode) :]:
-            type_ = operand_types(node.opcode, node.type, node.source)[position]
+        if (node.opcode in COMMUTATIVE or node.opcode in ("icmp_eq", "icmp_ne")) and isinstance(operands[0], Immediate):
+            operands.reverse()
+        immediates = [(at, each) for at, each in enumerate(operands) if isinstance(each, Immediate)]
+        allowed = [entry for entry in immediates if array.takes_immediate(node.opcode, entry[0], len(operands))]
+        # The rarest stay, since the others can share a constant node.
+        kept = sorted(allowed, key=lambda entry: wanted[entry[1]])[: array.most_immediates(node.opcode)]
+        for position, immediate in (entry for entry in immediates if entry not in kept):
+            type_ = operand_types(node.opcode, node.type, node.source, len(operands))[position]
+            type_ = (
+                type_ if scalars.width(type_) <= array.description.data_width else f"i{array.description.data_width}"
+            )
             if (immediate, type_) not in constants:
                 role = f"the value {immediate.show(type_).lstrip('#')}"
                 constants[immediate, type_] = graph.add(
@@ -51,20 +68,23 @@ def _place_constants(graph: Graph, array: Array) -> None:
         graph.nodes[number] = replace(node, operands=tuple(operands))
 
 
-def _check_operations(graph: Graph, array: Array) -> None:
+def fit(graph: Graph, array: Array, custom: Sequence[Behaviour] = ()) -> Graph:
+    """`custom` has the custom operations to use wherever they match."""
+    graph, description = replace(graph, nodes=dict(graph.nodes)), array.description
+    if graph.executable:
+        for behaviour in custom:
+            graph = patterns.with_custom_operation(graph, behaviour)
+        _fuse_float_sums(graph, array)
+        if description.data_width < 64:
+            graph = widths.narrowed(graph, array)
+        if not description.narrow_types:
+            graph = widths.widened(graph, array)
+        if description.memory.addressing == "word":
+            graph = widths.word_addressed(graph, array)
+        graph = with_substitutes(patterns.with_optional_units(graph, array), array)
+        _place_constants(graph, array)
     for node in graph.nodes.values():
         if node.opcode in OPERATIONS and node.opcode not in array.opcodes:
-            unit = OPERATIONS[node.opcode].unit
-            where = "`memory: tiles` and `operations`" if unit.startswith("mem") else "`operations`"
-            advice = f"no tile of {array.name} has it; add `{unit}` under {where} in the architecture file"
-            raise UnsupportedError(f"the operation {node.opcode}", advice, node.location)
-
-
-def fit(graph: Graph, array: Array) -> Graph:
-    fitted = Graph(graph.name, dict(graph.nodes), list(graph.orders), graph.executable)
-    if graph.executable:
-        _fuse_float_sums(fitted, array)
-        _place_constants(fitted, array)
-    _check_operations(fitted, array)
-    fitted.check()
-    return fitted.renumbered()
+            raise missing_operation(node, array)
+    graph.check()
+    return graph.renumbered()

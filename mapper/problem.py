@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arch.array import Array
+from dfg.errors import UnsupportedError
 from dfg.graph import Graph
-from dfg.operations import OPERATIONS, RETURNS
+from dfg.operations import RETURNS
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -30,6 +31,10 @@ class Edge(NamedTuple):
     distance: int
     delay: int
     is_routed: bool  # it carries a value, so each hop after the first adds to the delay
+    via_register: bool = False  # so that the first hop does too
+
+    def travel(self, hops: int) -> int:
+        return max(0, hops - 1 + self.via_register) if self.is_routed else 0
 
 
 class Fabric:
@@ -47,6 +52,8 @@ class Fabric:
             (*ends, link.latency) for ends, link in zip(self.link_ends, self.links, strict=True)
         )
         self.hops = ints(np.minimum(nx.floyd_warshall_numpy(wires), UNREACHABLE))
+        rules = array.restrictions
+        self.tells_registers_apart = bool(rules.register_operands or rules.shared_lanes or not rules.register_moves)
         banks = [tile.banks for tile in self.tiles]
         self.capacity = ints([1] * len(self.links) + banks + banks + [tile.registers for tile in self.tiles])
 
@@ -61,18 +68,44 @@ class Problem:
     def __init__(self, graph: Graph, fabric: Fabric) -> None:
         self.graph, self.fabric, self.size = graph, fabric, len(graph.nodes)
         nodes, array = graph.nodes, fabric.array
-        uses = dict.fromkeys((use.node, user, use.distance) for user, _, use in graph.edges())
-        self.edges = [Edge(*use, array.latency(nodes[use[0]].opcode), True) for use in uses]
+        needs_register: dict[tuple[int, int, int], bool] = {}
+        for user, position, use in graph.edges():
+            is_required = array.restrictions.register_operands.get(nodes[user].opcode) == position
+            key = use.node, user, use.distance
+            needs_register[key] = is_required or needs_register.get(key, False)
+        self.edges = [Edge(*key, array.latency(nodes[key[0]].opcode), True, via) for key, via in needs_register.items()]
         self.edges += [Edge(o.before, o.after, o.distance, graph.order_gap(o), False) for o in graph.orders]
         self.edges.sort()
         by_opcode = {
             opcode: tuple(
-                n for n, tile in enumerate(fabric.tiles) if opcode in tile.opcodes or opcode not in OPERATIONS
+                n for n, tile in enumerate(fabric.tiles) if opcode in tile.opcodes or opcode not in array.opcodes
             )
             for opcode in {node.opcode for node in nodes.values()}
         }
         self.allowed = [by_opcode[node.opcode] for node in nodes.values()]
+        if array.is_elastic:
+            self._tie_ordered_nodes()
+        self.busy = [array.busy_cycles(node.opcode) for node in nodes.values()]
+        self.in_constant_ring = [
+            array.description.immediates.within_one_ii and len(node.uses) < len(node.operands)
+            for node in nodes.values()
+        ]
         self.end = next((n for n, node in nodes.items() if node.opcode in RETURNS and graph.executable), -1)
+
+    def _tie_ordered_nodes(self) -> None:
+        """An elastic array keeps an order only within a tile, so each set of ordered nodes gets one tile."""
+        orders = nx.Graph([(order.before, order.after) for order in self.graph.orders])
+        load = [0] * len(self.fabric.tiles)
+        for tied in sorted(map(sorted, nx.connected_components(orders)), key=len, reverse=True):
+            tiles = set.intersection(*(set(self.allowed[node]) for node in tied))
+            if not tiles:
+                opcodes = ", ".join(sorted({self.graph.nodes[node].opcode for node in tied}))
+                advice = f"an elastic array keeps order only within a tile, and no tile has all of {opcodes}"
+                raise UnsupportedError("this order of effects", advice, self.graph.nodes[tied[0]].location)
+            tile = min(tiles, key=lambda tile: (load[tile], self.fabric.hops[tile].sum(), tile))
+            load[tile] += len(tied)
+            for node in tied:
+                self.allowed[node] = (tile,)
 
     @cached_property
     def depth(self) -> int:
@@ -88,7 +121,7 @@ class Problem:
         start, changed = [0] * self.size, True
         while changed:
             changed = False
-            for source, target, distance, delay, _ in self.edges:
+            for source, target, distance, delay, *_ in self.edges:
                 if (time := start[source] + delay - distance * ii) > start[target]:
                     start[target], changed = time, True
         return start
@@ -99,5 +132,5 @@ class Problem:
             edge
             for edge in self.edges
             if time[edge.target] + edge.distance * ii - time[edge.source]
-            < edge.delay + edge.is_routed * max(0, hops[tile[edge.source], tile[edge.target]] - 1)
+            < edge.delay + edge.travel(hops[tile[edge.source], tile[edge.target]])
         ]

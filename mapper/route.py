@@ -2,6 +2,9 @@
 
 In each cycle a value on a tile can go out on a link, or into a register for up to II cycles. Register ports are
 counted for each tile; `registers` picks the banks afterwards. Uses of one value share what they have in common.
+
+A state is a tile. Where it matters how a value got there, a second set of states is for values just read from a
+register.
 """
 
 from typing import NamedTuple
@@ -14,21 +17,25 @@ from mapper.compiled import (
     ROUTED,
     SOURCE,
     TARGET,
+    VIA_REGISTER,
     Board,
     below,
+    clashes,
     compiled,
     entry_point,
     estimate_move,
     exchange,
     inlined,
+    move_clashes,
     propose,
+    raise_pressure,
     spare_cycles,
     tolerance,
 )
 from mapper.problem import Floats, Ints, Problem, ints
 
 _NEVER = 1e30
-_MAX_DETOUR = 4
+_DETOUR_HOPS = 4
 _MOVES_PER_CONFLICT = 20
 _WORTH_ROUTING = 6.0  # a move whose estimate is worse than this is not tried
 _TEMPERATURE = 0.3
@@ -41,14 +48,18 @@ class Routes(NamedTuple):
     latency: Ints  # of each node
     capacity: Ints
     counts_registers: bool  # False where the ports alone keep the registers from filling
+    lifetime: int  # the most cycles in one register
+    moves_registers: bool
+    shares_lanes: bool  # then operands from ports, and moves from ports into registers, count as reads
+    most_detour: int
     usage: Ints  # (resource, slot)
     history: Floats  # (resource, slot): rises in each round in which it is overused
     steps: Ints  # (edge, step) -> resource, cycle; the rows after the real edges hold routes for undoing
     length: Ints
     mark: Ints  # (cycles since the result, resource) -> the stamp, where the same value has it already
     stamp: Ints
-    best: Floats  # (cycles since the result, tile)
-    came_by: Ints  # a link, or minus the cycles spent in a register
+    best: Floats  # (cycles since the result, state)
+    came_by: Ints  # -> a link or minus the cycles spent in a register, and the state before
     touched: Ints
 
 
@@ -58,6 +69,7 @@ def new_routes(problem: Problem, board: Board) -> Routes:
     longest = int(max(lags, default=0)) + board.ii + 8
     spare_rows = 2 * int(np.diff(board.first_incident).max())
     tiles, resources = len(fabric.tiles), len(fabric.capacity)
+    restrictions, states = fabric.array.restrictions, tiles * (1 + fabric.tells_registers_apart)
     return Routes(
         ints(np.searchsorted([source for source, _ in fabric.link_ends], range(tiles + 1))),
         ints([(ends[1], link.latency) for ends, link in zip(fabric.link_ends, fabric.links, strict=True)]).reshape(
@@ -66,14 +78,18 @@ def new_routes(problem: Problem, board: Board) -> Routes:
         ints([fabric.array.latency(node.opcode) for node in problem.graph.nodes.values()]),
         fabric.capacity,
         any(tile.registers < tile.banks * board.ii for tile in fabric.tiles),
+        board.ii - (not restrictions.read_during_write),
+        restrictions.register_moves,
+        restrictions.shared_lanes,
+        _DETOUR_HOPS * max((link.latency for link in fabric.links), default=1),
         np.zeros((resources, board.ii), np.int64),
         np.zeros((resources, board.ii)),
-        np.zeros((edges + spare_rows, 3 * longest, 2), np.int64),
+        np.zeros((edges + spare_rows, 4 * longest, 2), np.int64),
         np.zeros(edges + spare_rows, np.int64),
         np.zeros((longest + 1, resources), np.int64),
         ints([0]),
-        np.zeros((longest + 1, tiles)),
-        np.zeros((longest + 1, tiles), np.int64),
+        np.zeros((longest + 1, states)),
+        np.zeros((longest + 1, states, 2), np.int64),
         np.zeros(spare_rows, np.int64),
     )
 
@@ -99,8 +115,8 @@ def _mark_shared(board: Board, routes: Routes, edge: int) -> None:
 def _price(routes: Routes, resource: int, offset: int, slot: int) -> float:
     if routes.mark[offset, resource] == routes.stamp[0]:
         return 0.0
-    kind = (resource - len(routes.links)) // routes.best.shape[1]
-    base = 0.6 if kind < 0 else 0.2 if kind < 2 else 0.01
+    after_links = resource - len(routes.links)
+    base = 0.6 if after_links < 0 else 0.2 if after_links < 2 * (len(routes.first_link) - 1) else 0.01
     history = routes.history[resource, slot]
     is_full = routes.usage[resource, slot] >= routes.capacity[resource]
     # Some of the history counts even where there is room, since a long route can crowd out its own later steps.
@@ -126,64 +142,78 @@ def _append(routes: Routes, edge: int, resource: int, cycle: int) -> None:
     routes.length[edge] += 1
 
 
+@inlined
+def _reach(routes: Routes, offset: int, state: int, cost: float, way: int, before: int) -> None:
+    if cost < routes.best[offset, state]:
+        routes.best[offset, state] = cost
+        routes.came_by[offset, state, 0], routes.came_by[offset, state, 1] = way, before
+
+
 @compiled
-def _search(board: Board, routes: Routes, edge: int, lag: int) -> None:
-    """The cheapest route, by dynamic programming over cycles. Its steps are listed from the consumer backward."""
+def _explore(board: Board, routes: Routes, edge: int, lag: int) -> None:
+    """The cheapest way to each state in each cycle, by dynamic programming."""
     origin, goal = board.tile[board.edges[edge, SOURCE]], board.tile[board.edges[edge, TARGET]]
     start, tiles, ii = _result_cycle(board, routes, edge), len(board.hops), board.ii
-    writes = len(routes.links)
+    writes, states = len(routes.links), routes.best.shape[1]
     for offset in range(lag + 1):
-        for tile in range(tiles):
-            routes.best[offset, tile] = _NEVER
+        for state in range(states):
+            routes.best[offset, state] = _NEVER
     routes.best[0, origin] = 0.0
     for offset in range(lag):
         slot = (start + offset) % ii
-        for tile in range(tiles):
-            here = routes.best[offset, tile]
+        for state in range(states):
+            here, tile = routes.best[offset, state], state if state < tiles else state - tiles
             if here >= _NEVER:
                 continue
             for link in range(routes.first_link[tile], routes.first_link[tile + 1]):
                 target, arrival = routes.links[link, 0], offset + routes.links[link, 1]
                 left = board.hops[target, goal]
-                if (
-                    arrival + left <= lag
-                    and board.hops[origin, target] + left <= board.hops[origin, goal] + _MAX_DETOUR
-                ):
-                    cost = here + _price(routes, link, offset, slot)
-                    if cost < routes.best[arrival, target]:
-                        routes.best[arrival, target], routes.came_by[arrival, target] = cost, link
-            if routes.capacity[writes + tile]:
+                detour = board.hops[origin, target] + left - board.hops[origin, goal]
+                if arrival + left <= lag and detour <= routes.most_detour:
+                    _reach(routes, arrival, target, here + _price(routes, link, offset, slot), link, state)
+            if routes.capacity[writes + tile] and (state < tiles or routes.moves_registers):
                 held, read_slot = here + _price(routes, writes + tile, offset, slot), slot
-                for stay in range(1, min(ii, lag - offset - board.hops[tile, goal]) + 1):
+                if routes.shares_lanes and offset and state < tiles:
+                    held += _price(routes, writes + tiles + tile, offset, slot)
+                for stay in range(1, min(routes.lifetime, lag - offset - board.hops[tile, goal]) + 1):
                     if routes.counts_registers:
                         held += _price(routes, writes + 2 * tiles + tile, offset + stay - 1, read_slot)
                     read_slot = read_slot + 1 if read_slot + 1 < ii else 0
                     cost = held + _price(routes, writes + tiles + tile, offset + stay, read_slot)
                     cost += 0.25 if stay == ii and lag > 3 * ii else 0  # whole turns all take the same two ports
-                    if cost < routes.best[offset + stay, tile]:
-                        routes.best[offset + stay, tile], routes.came_by[offset + stay, tile] = cost, -stay
-    offset, tile = lag, goal
-    while offset and routes.best[lag, goal] < _NEVER:
-        way = routes.came_by[offset, tile]
-        if way >= 0:
-            offset -= routes.links[way, 1]
-            _append(routes, edge, way, start + offset)
-            tile = 0
-            while routes.first_link[tile + 1] <= way:
-                tile += 1
-        else:
+                    _reach(routes, offset + stay, states - tiles + tile, cost, -stay, state)
+
+
+@compiled
+def _search(board: Board, routes: Routes, edge: int, lag: int) -> None:
+    """Finds the cheapest route, if there is one, and lists its steps from the consumer backward."""
+    _explore(board, routes, edge, lag)
+    start, tiles, writes = _result_cycle(board, routes, edge), len(board.hops), len(routes.links)
+    goal = board.tile[board.edges[edge, TARGET]]
+    offset, state = lag, routes.best.shape[1] - tiles + goal
+    lane = _price(routes, writes + tiles + goal, lag, (start + lag) % board.ii) * routes.shares_lanes
+    if board.edges[edge, ROUTED] != VIA_REGISTER and routes.best[lag, goal] + lane < routes.best[lag, state]:
+        state = goal
+    if routes.best[lag, state] >= _NEVER:
+        return
+    while offset:
+        way, tile = routes.came_by[offset, state, 0], state % tiles
+        state = routes.came_by[offset, state, 1]
+        if way < 0 or (routes.shares_lanes and offset == lag):
             _append(routes, edge, writes + tiles + tile, start + offset)
-            for cycle in range(start + offset + way, start + offset):
-                if routes.counts_registers:
-                    _append(routes, edge, writes + 2 * tiles + tile, cycle)
-            offset += way
-            _append(routes, edge, writes + tile, start + offset)
+        for cycle in range(start + offset + way, start + offset):
+            if routes.counts_registers:
+                _append(routes, edge, writes + 2 * tiles + tile, cycle)
+        offset += way if way < 0 else -routes.links[way, 1]
+        _append(routes, edge, writes + tile if way < 0 else way, start + offset)
+        if way < 0 and routes.shares_lanes and offset and state < tiles:
+            _append(routes, edge, writes + tiles + tile, start + offset)
 
 
 @compiled
 def _lateness(board: Board, routes: Routes, edge: int) -> float:
     """The price of an edge that is too short, or has no route."""
-    missing = board.edges[edge, ROUTED] and not routes.length[edge]
+    missing = board.edges[edge, ROUTED] > 0 and not routes.length[edge]
     return float(max(-spare_cycles(board, edge), missing) * (3 + board.urgency[edge]))
 
 
@@ -226,7 +256,9 @@ def _try_move(board: Board, routes: Routes) -> None:
                     _copy(routes, edge, saved + count)
                     change -= _rip(board, routes, edge)
                     count += 1
+    change -= 2 * move_clashes(board)
     exchange(board)
+    change += 2 * move_clashes(board)
     allowed = tolerance(board, _TEMPERATURE)
     for index in range(count):
         if change <= allowed:
@@ -247,6 +279,8 @@ def _in_conflict(board: Board, routes: Routes, edge: int) -> bool:
         resource = routes.steps[edge, step, 0]
         if routes.usage[resource, routes.steps[edge, step, 1] % board.ii] > routes.capacity[resource]:
             return True
+    if board.has_tile_rules and clashes(board, board.edges[edge, TARGET], board.edges[edge, TARGET]):
+        return True
     return _lateness(board, routes, edge) > 0
 
 
@@ -270,7 +304,7 @@ def negotiate(board: Board, routes: Routes) -> int:
                 exchange(board)
                 if is_promising:
                     _try_move(board, routes)
-    conflicts = 0
+    conflicts = raise_pressure(board, _PRICE_RISE)
     for edge in range(edges):
         if _lateness(board, routes, edge) > 0:
             board.urgency[edge] += _PRICE_RISE

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from arch.array import Array
 from arch.program import TileProgram
 from arch.schema import Description
-from dfg.errors import CgraError, Location
+from dfg.behaviour import Behaviour
+from dfg.errors import CgraError, Location, UnsupportedError
 from dfg.graph import Graph, Node, Use
 from mapper.attempt import POLISH, QUICK, THOROUGH, Budget, Effort, attempt
 from mapper.bounds import Bounds, lower_bounds
@@ -31,8 +32,27 @@ class Target:
 
     @staticmethod
     def of(graph: Graph, fabric: Fabric) -> "Target":
-        problem = Problem(fit(graph, fabric.array), fabric)
-        return Target(problem, lower_bounds(problem))
+        """Takes each custom operation that lowers the bound, or else the pipeline's depth or the graph's size."""
+        array = fabric.array
+        chosen: list[Behaviour] = []
+        usable = [each for each in array.custom.values() if each.name in array.opcodes and graph.executable]
+
+        def using(custom: list[Behaviour]) -> Target:
+            problem = Problem(fit(graph, array, custom), fabric)
+            return Target(problem, lower_bounds(problem))
+
+        try:
+            best = using([])
+        except UnsupportedError:
+            return using(usable)  # they may be the only way to do something
+        for behaviour in usable:
+            if (other := using([*chosen, behaviour])).merit < best.merit:
+                best, chosen = other, [*chosen, behaviour]
+        return best
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        return self.bounds.ii, self.problem.depth, self.problem.size
 
     @property
     def highest_ii(self) -> int:
@@ -106,6 +126,8 @@ def what_binds(bounds: Bounds) -> str:
         return f"a {kind} of {len(bounds.cycle)} operation{'s' * (len(bounds.cycle) > 1)}"
     if bounds.unit_kind == "memory":
         return f"{bounds.unit_demand} memory accesses on {bounds.unit_supply} ports"
+    if bounds.unit_kind == "unpipelined":
+        return f"an unpipelined operation of {bounds.unit_demand} cycles"
     kind = "" if bounds.unit_kind == "tiles" else f"{bounds.unit_kind} "
     return f"{bounds.unit_demand} {kind}operations on {bounds.unit_supply} tile{'s' * (bounds.unit_supply > 1)}"
 

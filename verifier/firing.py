@@ -37,6 +37,7 @@ class Run:
     returned: Payload | None
     iterations: int
     firings: dict[int, int]  # how often each load and store was true
+    stalls: int  # cycles lost to bank conflicts
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class Code:
             raise RunError(f"{self.place_of(node, 0)}: memory has no accesses of type {firing.type}")
         self.accesses.append(node)
         base, *index = names[is_store:]
-        address = f"{base} + {signed_view(index[0], firing.source)} * {size}" if index else base
+        start = base if self.memory.unit == 1 else f"{base} * {self.memory.unit}"
+        address = f"{start} + {signed_view(index[0], firing.source)} * {size}" if index else start
         buffer, codec = self.base_buffer(firing), struct.Struct(scalars.MEMORY_FORMATS[firing.type])
         locate = f"p{node} = locate(p{node}, {size}, {self.constant(buffer)}, {node}, r - {firing.delay})"
         if buffer:
@@ -92,6 +94,18 @@ class Code:
         else:
             effect = f"v{node}, = {self.constant(codec.unpack_from)}(memory, p{node})"
         return [f"p{node} = {address}", locate, effect, f"n{node} += 1"]
+
+    @property
+    def _forces_first(self) -> bool:
+        return bool(self.memory.array and self.memory.array.restrictions.first_firing_is_true)
+
+    def _first(self, name: str) -> str:
+        return f"(0 if {name} is None else {name})" if self._forces_first else name
+
+    def _phi(self, firing: Firing, a: str, b: str) -> str:
+        both = self._fail(firing, "has two true inputs")
+        later = b if firing.opcode == "phi_const" else f"{a} if {b} is None else {b} if {a} is None else {both}"
+        return later if firing.opcode == "phi" else f"{self._first(a)} if r == {firing.delay} else {later}"
 
     def _when_true(self, firing: Firing, names: list[str]) -> list[str]:
         result = f"v{firing.node}"
@@ -103,7 +117,11 @@ class Code:
         if firing.opcode == "grant_predicate":
             return [f"{result} = {names[0]} if {names[1]} else None"]
         if firing.opcode == "grant_once":
-            return [f"{result} = {names[0]} if r == {firing.delay} else None"]
+            return [f"{result} = {self._first(names[0])} if r == {firing.delay} else None"]
+        if firing.opcode == "counter":
+            return [f"{result} = (r - {firing.delay}) * {names[0]} & {scalars.mask(firing.type)}"]
+        if self.memory.array and (custom := self.memory.array.custom.get(firing.opcode)):
+            return [f"{result} = {custom.python(names)}"]
         computed = f"{result} = {expression(firing.opcode, firing.type, firing.source, names)}"
         if firing.opcode in DIVISIONS:
             return [f"if not {names[1]}: {self._fail(firing, 'divides by zero')}", computed]
@@ -111,7 +129,7 @@ class Code:
 
     def fire(self, firing: Firing) -> None:
         """Leaves the result, or a store's value, in `v<node>`; and a true access's address in `p<node>`."""
-        types = operand_types(firing.opcode, firing.type, firing.source)
+        types = operand_types(firing.opcode, firing.type, firing.source, len(firing.operands))
         names = [
             each if isinstance(each, str) else self.constant(self.memory.bind(each, type_))
             for each, type_ in zip(firing.operands, types, strict=True)
@@ -120,16 +138,11 @@ class Code:
         result = f"v{firing.node}"
         self.variables |= {result, f"p{firing.node}", *variables}
         started = [f"r >= {firing.delay}"] * bool(firing.delay)
-        if firing.opcode.startswith("phi"):
-            a, b = names
-            first = f"r == {firing.delay}" if firing.opcode == "phi_start" else "False"
-            both = self._fail(firing, "has two true inputs")
-            conditions, body = (
-                started,
-                [f"{result} = {a} if {first} or {b} is None else {b} if {a} is None else {both}"],
-            )
+        if firing.opcode in ("phi", "phi_start", "phi_const"):
+            conditions, body = started, [f"{result} = {self._phi(firing, *names)}"]
         else:
-            conditions, body = started + [f"{name} is not None" for name in variables], self._when_true(firing, names)
+            awaited = [] if firing.opcode == "grant_once" else variables
+            conditions, body = started + [f"{name} is not None" for name in awaited], self._when_true(firing, names)
         self.lines += [
             f"if {' and '.join(conditions) or True}:",
             *(f" {line}" for line in body),
@@ -147,11 +160,22 @@ class Code:
             failure = self._fail(b, f"stores to the same byte as node {a.node}, in the same cycle")
             self.lines.append(f"if v{a.node} is not None and v{b.node} is not None and {meet}: {failure}")
 
+    def count_conflicts(self, accesses: list[Firing], banks: int, interleave: int) -> None:
+        """For the accesses of one cycle: a bank serves one at a time, and the whole array waits for it."""
+
+        def stalls(*addresses: int | None) -> int:
+            wanted = [address // interleave % banks for address in addresses if address is not None]
+            return max(map(wanted.count, wanted), default=1) - 1
+
+        addresses = ", ".join(f"None if v{each.node} is None else p{each.node}" for each in accesses)
+        self.lines.append(f"stalls += {self.constant(stalls)}({addresses})")
+
     def _raise(self, node: int, iteration: int, problem: str) -> NoReturn:
         raise RunError(f"{self.place_of(node, iteration)} {problem}")
 
     def _locate(self, address: int, size: int, base: Buffer | None, node: int, iteration: int) -> int:
-        address = scalars.signed(address, WORD)
+        array = self.memory.array
+        address = scalars.signed(address, f"i{array.description.data_width}" if array else WORD)
         if base.bounds[0] <= address <= base.bounds[1] - size if base else self.memory.holds(address, size):
             return address
         buffer = base or self.memory.nearest_buffer(address)
@@ -161,21 +185,24 @@ class Code:
             f"{self.place_of(node, iteration)} is out of bounds: byte {offset}{where}", buffer, offset
         )
 
-    def run(self, most_rounds: int, drain: int) -> Run | None:
-        """None if it has not returned in time. Goes on for `drain` rounds, to see that nothing more happens."""
-        counts = ", ".join(f"{node}: n{node}" for node in self.accesses)
+    def call(self, rounds: int, after_each_round: str) -> Any:
         source = [
             f"def run(memory, {', '.join(['_', *self.constants])}):",
             f" {' = '.join(['returned', 'end', *sorted(self.variables)])} = None",
-            f" {' = '.join(['iterations', *(f'n{node}' for node in self.accesses)])} = 0",
-            f" for r in range({most_rounds + drain + 1}):",
-            *(f"  {line}" for line in self.lines),
-            f"  if end is not None and r >= end + {drain}: return returned, iterations, {{{counts}}}",
+            f" {' = '.join(['iterations', 'stalls', *(f'n{node}' for node in self.accesses)])} = 0",
+            f" for r in range({rounds}):",
+            *(f"  {line}" for line in (*self.lines, after_each_round)),
         ]
         scope: dict[str, Any] = HELPERS | {"fail": self._raise, "locate": self._locate, "observe": self.observer}
         exec("\n".join(source), scope)
         try:
-            outcome = scope["run"](self.memory.bytes, None, *self.constants.values())
+            return scope["run"](self.memory.bytes, None, *self.constants.values())
         except (TypeError, ValueError, OverflowError, struct.error) as error:
             raise RunError(f"an operation got an operand of the wrong type ({error})") from None
-        return outcome and Run(*outcome)
+
+    def run(self, most_rounds: int, drain: int) -> Run | None:
+        """None if it has not returned in time. Goes on for `drain` rounds, to see that nothing more happens."""
+        counts = ", ".join(f"{node}: n{node}" for node in self.accesses)
+        finish = f"if end is not None and r >= end + {drain}: return returned, iterations, {{{counts}}}, stalls"
+        outcome = self.call(most_rounds + drain + 1, finish)
+        return Run(*outcome) if outcome else None

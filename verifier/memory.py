@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arch.array import Array
 from dfg import scalars
 from dfg.errors import InputError
 from dfg.graph import Immediate
@@ -22,6 +23,7 @@ Overlaps = Mapping[str, tuple[str, int]]  # buffer -> the buffer that it starts 
 
 MAX_MEMORY_BYTES = 1 << 30
 ALIGNMENT = 256
+_TIGHT = 16  # the gap and alignment where memory is scarce
 
 
 def numpy_type(type_: str) -> np.dtype[Any]:
@@ -69,6 +71,10 @@ def _checked_buffer(symbol: Symbol, given: NDArray[Any]) -> NDArray[Any]:
     return given
 
 
+class TooMuchDataError(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Buffer:
     symbol: Symbol
@@ -79,12 +85,17 @@ class Buffer:
 
 
 class Memory:
-    def __init__(self, interface: Interface, inputs: Data, overlaps: Overlaps | None = None) -> None:
-        self.interface, overlaps = interface, overlaps or {}
+    def __init__(
+        self, interface: Interface, inputs: Data, overlaps: Overlaps | None = None, array: Array | None = None
+    ) -> None:
+        self.interface, self.array, overlaps = interface, array, overlaps or {}
+        self.unit = array.address_unit if array else 1
+        capacity = array.description.memory.capacity if array else None
+        self._gap, self._alignment = (_TIGHT, _TIGHT) if capacity or self.unit > 1 else (BUFFER_GAP, ALIGNMENT)
         self._check_names(inputs, overlaps)
         self.scalars = {s.name: _scalar(s, inputs[s.name]) for s in interface.symbols if s.kind == "scalar"}
         self.buffers: dict[str, Buffer] = {}
-        self.bytes = bytearray(BUFFER_GAP)
+        self.bytes = bytearray(self._gap)
         rank = [interface.group_of(symbol.name) for symbol in interface.buffers]
         for symbol in sorted(interface.buffers, key=lambda symbol: rank.index(interface.group_of(symbol.name))):
             if symbol.name not in overlaps:
@@ -94,6 +105,12 @@ class Memory:
                     if overlaps.get(each.name, "-")[0] == symbol.name
                 ]
                 self._lay_out(symbol, guests, inputs)
+        if array and capacity and len(self.bytes) - self._gap > capacity:
+            raise TooMuchDataError(
+                f"the buffers take {len(self.bytes) - self._gap:,} bytes, but {array.name} holds {capacity:,}"
+            )
+        if misplaced := [name for name, buffer in self.buffers.items() if buffer.start % self.unit]:
+            raise InputError(f"{misplaced[0]} must start at a whole word")
         self._regions = sorted({buffer.bounds for buffer in self.buffers.values()})
 
     def _check_names(self, inputs: Data, overlaps: Overlaps) -> None:
@@ -134,10 +151,10 @@ class Memory:
         ]
         placed.append((host, 0, own))  # last, so that its bytes win where they overlap
         low, high = min(offset for _, offset, _ in placed), max(offset + data.nbytes for _, offset, data in placed)
-        origin = -(-(len(self.bytes) - low) // ALIGNMENT) * ALIGNMENT
+        origin = -(-(len(self.bytes) - low) // self._alignment) * self._alignment
         if origin + high > MAX_MEMORY_BYTES:
             raise InputError(f"the buffers need more than the limit of {MAX_MEMORY_BYTES >> 30} GiB")
-        self.bytes += bytes(origin + high + BUFFER_GAP - len(self.bytes))
+        self.bytes += bytes(origin + high + self._gap - len(self.bytes))
         for symbol, offset, data in placed:
             start = origin + offset
             self.bytes[start : start + data.nbytes] = data.astype(data.dtype.newbyteorder("<"), copy=False).tobytes()
@@ -153,7 +170,7 @@ class Memory:
         if immediate.symbol is None:
             return scalars.from_bits(immediate.number, type_)
         if immediate.symbol in self.buffers:
-            return scalars.from_bits(self.buffers[immediate.symbol].start + immediate.number, type_)
+            return scalars.from_bits(self.buffers[immediate.symbol].start // self.unit + immediate.number, type_)
         symbol = next((each for each in self.interface.symbols if each.name == immediate.symbol), None)
         if symbol is None:
             raise InputError(f"the program names {immediate.symbol}, which the kernel lacks")

@@ -12,6 +12,7 @@ from arch.program import Instruction, Place, Port, Register, TileProgram
 from arch.schema import Position
 from dfg.graph import Graph, Immediate, Use
 from dfg.operations import OPERATIONS
+from verifier.restrictions import RESTRICTIONS
 
 
 class Wires:
@@ -50,7 +51,7 @@ def uses_existing_hardware(program: TileProgram, array: Array) -> Iterator[str]:
         if not (tile := array.tiles.get(each.tile)):
             yield f"{each}: the array has no such tile"
             continue
-        if each.opcode in OPERATIONS and each.opcode not in tile.opcodes:
+        if (each.opcode in OPERATIONS or each.opcode in array.custom) and each.opcode not in tile.opcodes:
             yield f"{each}: the tile cannot run this operation"
         for places, links in ((each.sources, array.incoming), (each.destinations, array.outgoing)):
             for place in places:
@@ -62,9 +63,12 @@ def uses_existing_hardware(program: TileProgram, array: Array) -> Iterator[str]:
 
 def within_immediate_limit(program: TileProgram, array: Array) -> Iterator[str]:
     for each in program.instructions:
-        is_known = each.opcode in OPERATIONS or each.is_move
-        if is_known and sum(isinstance(source, Immediate) for source in each.sources) > array.immediates(each.opcode):
+        positions = [at for at, source in enumerate(each.sources) if isinstance(source, Immediate)]
+        # A bare graph's constants are folded by its own convention.
+        if each.is_typed and len(positions) > array.most_immediates(each.opcode):
             yield f"{each}: too many immediates"
+        elif each.is_typed and not all(array.takes_immediate(each.opcode, at, len(each.sources)) for at in positions):
+            yield f"{each}: an immediate cannot stand in this position"
 
 
 def _clashes(claims: Iterator[tuple[object, object, Instruction]], what: str) -> Iterator[str]:
@@ -77,8 +81,13 @@ def _clashes(claims: Iterator[tuple[object, object, Instruction]], what: str) ->
 
 
 def one_operation_per_slot(program: TileProgram, array: Array) -> Iterator[str]:
-    operations = enumerate(each for each in program.instructions if not each.is_move)
-    return _clashes((((each.tile, each.time % program.ii), n, each) for n, each in operations), "share a slot")
+    claims = (
+        ((each.tile, cycle % program.ii), (number, cycle), each)
+        for number, each in enumerate(program.instructions)
+        if not each.is_move
+        for cycle in range(each.time, each.time + array.busy_cycles(each.opcode))
+    )
+    return _clashes(claims, "share a slot")
 
 
 def one_writer_per_link_and_bank(program: TileProgram, array: Array) -> Iterator[str]:
@@ -157,12 +166,14 @@ def operands_are_the_graphs(program: TileProgram, array: Array, graph: Graph) ->
                 yield f"{each}: at cycle {cycle} operand {position} holds {got}, not node {wanted.node} of iteration 0"
 
 
-def orders_are_kept(program: TileProgram, graph: Graph) -> Iterator[str]:
+def orders_are_kept(program: TileProgram, array: Array, graph: Graph) -> Iterator[str]:
     operations = program.operations
     for order in graph.orders:
         before, after = operations[order.before], operations[order.after]
         if after.time + order.distance * program.ii < before.time + graph.order_gap(order):
             yield f"{after} at cycle {after.time} overtakes {before} at cycle {before.time}"
+        elif array.is_elastic and before.tile != after.tile:
+            yield f"{after} can overtake {before}, since an elastic array keeps order only within a tile"
 
 
 def array_violations(program: TileProgram, array: Array) -> list[str]:
@@ -175,6 +186,7 @@ def array_violations(program: TileProgram, array: Array) -> list[str]:
         one_writer_per_link_and_bank,
         one_read_per_bank,
         every_read_has_a_writer,
+        *RESTRICTIONS,
     )
     return [violation for rule in rules for violation in rule(program, array)]
 
@@ -183,5 +195,5 @@ def violations(program: TileProgram, array: Array, graph: Graph) -> list[str]:
     return (
         array_violations(program, array)
         or list(has_exactly_the_nodes(program, graph))
-        or [*operands_are_the_graphs(program, array, graph), *orders_are_kept(program, graph)]
+        or [*operands_are_the_graphs(program, array, graph), *orders_are_kept(program, array, graph)]
     )

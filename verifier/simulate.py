@@ -9,7 +9,7 @@ from arch.array import Array
 from arch.program import Instruction, Place, Port, TileProgram
 from arch.schema import Position
 from dfg.graph import Immediate
-from dfg.operations import RETURNS, STORES
+from dfg.operations import LOADS, RETURNS, STORES
 from dfg.scalars import Payload
 from verifier.firing import Code, EndlessError, Firing, Observer, Run, RunError
 from verifier.memory import Memory
@@ -83,6 +83,12 @@ class _Machine:
                 self.code.fire(firing)
             for a, b in combinations([each for each in firings if each.opcode in STORES], 2):
                 self.code.forbid_overlap(a, b)
+            memory, accesses = (
+                self.array.description.memory,
+                [each for each in firings if each.opcode in LOADS | STORES],
+            )
+            if memory.banks and len(accesses) > 1:
+                self.code.count_conflicts(accesses, memory.banks, memory.interleave)
             if writes := self.writes[slot]:
                 self.code.variables.update(variable for variable, _ in writes)
                 targets, values = zip(*writes, strict=True)
@@ -108,7 +114,7 @@ def run_program(
         raise EndlessError(
             f"the kernel did not return within {most_cycles:,} cycles; raise --max-cycles if it needs more"
         )
-    return run, start + ends[0].time + (run.iterations - 1) * program.ii + 1
+    return run, start + ends[0].time + (run.iterations - 1) * program.ii + run.stalls + 1
 
 
 def simulate(

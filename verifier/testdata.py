@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from arch.array import Array
 from dfg.interface import Interface, Symbol
-from verifier.firing import OutOfBoundsError
-from verifier.memory import Data, Memory, Overlaps, initial_contents, numpy_type
+from verifier.firing import OutOfBoundsError, RunError
+from verifier.memory import Data, Memory, Overlaps, TooMuchDataError, initial_contents, numpy_type
 
 Outcome = TypeVar("Outcome")
 
@@ -78,19 +79,25 @@ def _overlaps(interface: Interface, recipe: Recipe) -> Overlaps:
 
 
 def run_on_recipe(
-    interface: Interface, recipe: Recipe, seed: int, run: Callable[[Memory], Outcome]
+    interface: Interface, array: Array, recipe: Recipe, seed: int, run: Callable[[Memory], Outcome]
 ) -> tuple[Memory, Memory, Outcome]:
     """Grows each buffer until the run stays inside it. Returns the memory before and after, and the outcome."""
-    sizes = {symbol.name: _FIRST_ELEMENTS for symbol in interface.symbols if symbol.kind == "pointer"}
+    is_scarce = bool(array.description.memory.capacity)
+    sizes = {
+        symbol.name: 1 if is_scarce else _FIRST_ELEMENTS for symbol in interface.symbols if symbol.kind == "pointer"
+    }
     while True:
-        before = Memory(interface, _data(interface, recipe, sizes, seed), _overlaps(interface, recipe))
-        after = before.copy()
         try:
+            before = Memory(interface, _data(interface, recipe, sizes, seed), _overlaps(interface, recipe), array)
+            after = before.copy()
             return before, after, run(after)
+        except TooMuchDataError as error:
+            raise RunError(str(error)) from None
         except OutOfBoundsError as error:
             if not error.buffer or error.offset < 0 or (name := error.buffer.symbol.name) not in sizes:
                 raise
             needed = error.offset // error.buffer.dtype.itemsize + 1
             if needed >= _MOST_ELEMENTS or sum(sizes.values()) > 2 * _MOST_ELEMENTS:
                 raise
-            sizes[name] = min(_MOST_ELEMENTS, max(8 * sizes[name], 2 * needed))
+            generous = max(needed, sizes[name]) * 9 // 8 + 4 if is_scarce else max(8 * sizes[name], 2 * needed)
+            sizes[name] = min(_MOST_ELEMENTS, generous)

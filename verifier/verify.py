@@ -11,8 +11,9 @@ from dfg.interface import Interface
 from dfg.llvm.read import Source
 from dfg.operations import STORES
 from verifier import rules
+from verifier.elastic import run_elastic
 from verifier.firing import EndlessError, RunError
-from verifier.memory import Memory
+from verifier.memory import Data, Memory
 from verifier.mismatch import explain, first_difference
 from verifier.native import run_native
 from verifier.simulate import Simulation, simulate
@@ -20,6 +21,8 @@ from verifier.testdata import recipes, run_on_recipe
 
 _GENERATED_CYCLES = 1_000_000  # for one made-up data set, unless the kernel is known to need more
 _ENOUGH_DATA_SETS = 2
+_STALL_PATTERNS = 3
+_SHORT_RUN = 5000  # cycles
 
 
 class VerificationError(CgraError):
@@ -48,8 +51,21 @@ class Verifier:
         expected = reference.outputs(run_native(self.source, reference))
         if difference := first_difference(after.outputs(simulation.returned), expected, self.interface.fast_math):
             raise VerificationError(explain(difference, self.graphs, self.programs, self.array, before, simulation))
+        if self.array.is_elastic:
+            self.compare_under_stalls(before, after.outputs(simulation.returned), simulation)
         self.checked.append((before, simulation))
         self.first_exercising += not self.has_exercised_the_kernel
+
+    def compare_under_stalls(self, before: Memory, expected: Data, simulation: Simulation) -> None:
+        for seed in range(_STALL_PATTERNS if simulation.cycles < _SHORT_RUN else 1):
+            memory = before.copy()
+            try:
+                for program, run in zip(self.programs, simulation.runs, strict=True):
+                    returned = run_elastic(program, self.array, memory, run.iterations, seed)
+            except RunError as error:
+                raise VerificationError(str(error)) from None
+            if difference := first_difference(memory.outputs(returned), expected, fast_math=False):
+                raise VerificationError(f"under random stalls, element {difference.index} of {difference.name} differs")
 
     @property
     def accesses(self) -> dict[tuple[int, int], bool]:
@@ -94,7 +110,7 @@ class Verifier:
                 break
             try:
                 outcome = run_on_recipe(
-                    self.interface, recipe, seed, lambda m: simulate(self.programs, self.array, m, limit)
+                    self.interface, self.array, recipe, seed, lambda m: simulate(self.programs, self.array, m, limit)
                 )
             except RunError as error:
                 failures.append(error)
@@ -105,7 +121,9 @@ class Verifier:
                     self.compare(*outcome)
                 except RunError as error:
                     failures.append(error)
-        if not self.has_exercised_the_kernel:
+        # Stores may hang on a condition that no recipe meets; loads that ran again and again are still evidence.
+        counts = [count for _, simulation in self.checked for run in simulation.runs for count in run.firings.values()]
+        if not self.has_exercised_the_kernel and max(counts, default=0) < 2:
             cause = f"; with the first, {failures[0]}" if failures and not self.checked else ""
             raise VerificationError(f"no generated data made the kernel do its work{cause}; give data with --inputs")
 
@@ -119,4 +137,4 @@ class Verifier:
             self.on_given_data(given)
         if not self.has_exercised_the_kernel:
             self.on_generated_data(seed, known_cycles, nominal_trips)
-        return self.checked[0 if given else self.first_exercising]
+        return self.checked[0 if given else self.first_exercising % len(self.checked)]

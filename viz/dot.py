@@ -9,7 +9,7 @@ import pydot
 from arch.program import Instruction, TileProgram
 from dfg.graph import Graph, Immediate, Node
 from dfg.isolation import ChildDiedError, isolated
-from dfg.operations import LOADS, OPERATIONS, STORES, operand_types
+from dfg.operations import LOADS, STORES, operand_types
 
 _FONT = "Helvetica"
 _CRITICAL = "#d62728"
@@ -52,9 +52,9 @@ def category(node: Node) -> str:
 
 def operation_text(node: Node, is_executable: bool) -> str:
     """The opcode with its immediates."""
-    if not is_executable or node.opcode not in OPERATIONS:
+    if not is_executable:
         return node.opcode
-    types = operand_types(node.opcode, node.type, node.source)
+    types = operand_types(node.opcode, node.type, node.source, len(node.operands))
     immediates = [
         each.show(type_) for each, type_ in zip(node.operands, types, strict=True) if isinstance(each, Immediate)
     ]

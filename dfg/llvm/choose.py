@@ -1,5 +1,7 @@
 """Which function of a module is the kernel."""
 
+import re
+
 import networkx as nx
 
 from dfg.errors import InputError
@@ -31,14 +33,15 @@ def _is_named(symbol: str, wanted: str) -> bool:
 
 
 def _candidates(defined: dict[str, tuple[str, str]], calls: dict[str, list[str]]) -> list[str]:
-    """Leaves out, for as long as something remains: start-up code, main, I/O, then helpers."""
+    """Leaves out, for as long as something remains: start-up code, library code from headers, main, I/O, then helpers."""
     names = list(defined)
 
     def narrow(kept: list[str]) -> list[str]:
         return kept or names
 
     names = narrow([name for name in names if ".text.startup" not in defined[name][0]])
-    names = narrow([name for name in names if "linkonce" not in defined[name][0] and name != "main"])
+    names = narrow([name for name in names if not re.search("linkonce|available_externally|@__", defined[name][0])])
+    names = narrow([name for name in names if name != "main"])
     printing = {"printf", "fprintf", "puts", "putchar", "fputc", "fwrite", "scanf", "fopen", "malloc", "free"}
     names = narrow([name for name in names if printing.isdisjoint(calls[name])])
     helpers = {callee for name in names for callee in calls[name] if callee != name}

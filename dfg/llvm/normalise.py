@@ -81,6 +81,12 @@ def _with_unfused_multiply_add(text: str) -> str:
     return text.replace("@llvm.fmuladd.", "@unfused.fmuladd.")
 
 
+def _with_zero_for_undefined(text: str) -> str:
+    """A scalar that is read before it is set could be anything; zero makes the array and the reference agree."""
+    text = re.sub(rf"^  (%{NAME}) = alloca (i\d+|float|double), align.*$", r"\g<0>\n  store \2 zeroinitializer, ptr \1", text, flags=re.M)
+    return re.sub(r"^  .* = phi .*$|^  store .*$", lambda line: re.sub(r" undef,", " zeroinitializer,", line[0]), text, flags=re.M)
+
+
 def _keep_only(module: Any, kernel: str) -> None:
     import llvmlite.binding as llvm
 
@@ -133,7 +139,7 @@ def normalise(content: str | bytes, file: str, wanted: str | None, alias_groups:
     header = definitions(text)[kernel][0]
     # A struct passed by value is one more buffer.
     text = text.replace(header, re.sub(r" byval\([^)]*\)", "", header))
-    module = _parse(_with_unfused_multiply_add(_without_hints(text)), file)
+    module = _parse(_with_zero_for_undefined(_with_unfused_multiply_add(_without_hints(text))), file)
     module.triple = llvm.get_default_triple()
     _keep_only(module, kernel)
     if "@llvm.matrix." in text:

@@ -75,7 +75,7 @@ def compile_c(path: Path, flags: Sequence[str]) -> str:
         except subprocess.TimeoutExpired:
             raise InputError(f"{path}: the compiler did not finish within {_TOOL_SECONDS} s") from None
         if done.returncode:
-            errors = re.findall(r"^.*\berror\b.*$", done.stderr, re.M)[:5] or [done.stderr.strip()]
+            errors = re.findall(r"^.*\berror: .*$", done.stderr, re.M)[:5] or [done.stderr.strip()]
             raise InputError(f"{path} does not compile:\n" + "\n".join(errors))
         return read_text(output)
 

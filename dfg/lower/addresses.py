@@ -8,7 +8,7 @@ _RECENT = 8
 
 
 class Addresses:
-    def __init__(self, build: Builder, buffers: set[str]) -> None:
+    def __init__(self, build: Builder, buffers: frozenset[str]) -> None:
         self.build, self.buffers = build, buffers
         self.sums: dict[Linear, Value] = {}
 

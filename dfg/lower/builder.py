@@ -1,13 +1,15 @@
 """Makes values, sharing equal ones and simplifying as it goes."""
 
 import copy
+import math
 from collections.abc import Iterable
 from functools import reduce
 
 from dfg import scalars
 from dfg.errors import Location
+from dfg.hints import Hints
 from dfg.lower.linear import Linear, linear
-from dfg.lower.value import MAX_ITERATIONS, OPCODES, Interval, Value, fits, full_interval, interval_of, split_offset
+from dfg.lower.value import OPCODES, Interval, Value, fits, full_interval, interval_of, split_offset
 from dfg.operations import COMMUTATIVE, INVERSE_TEST, evaluator
 from dfg.scalars import BOOL, WORD, Payload
 
@@ -17,8 +19,9 @@ ASSOCIATIVE = frozenset({"add", "mul", "and", "or", "xor", "smin", "smax", "umin
 
 
 class Builder:
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, hints: Hints) -> None:
         self.location = location  # given to each new value
+        self.hints = hints
         self.reassociates_floats = False
         self._serial = 0
         self._made: dict[tuple[object, ...], Value] = {}
@@ -53,9 +56,9 @@ class Builder:
         value.role, value.recurrent, value.leaves = role, recurrent, frozenset({value})
         return value
 
-    def counter(self, role: str, highest: int = MAX_ITERATIONS) -> Value:
+    def counter(self, role: str, highest: float = math.inf) -> Value:
         value = self.leaf(WORD, role)
-        value.interval, value.is_counter = (0, max(0, min(highest, MAX_ITERATIONS))), True
+        value.interval, value.is_counter = (0, max(0, int(min(highest, self.hints.most_iterations)))), True
         return value
 
     def plain(self, op: str, type_: str, *args: Value) -> Value:
@@ -106,6 +109,8 @@ class Builder:
             return self("add", split[0], split[1] + constant)
         if op == "and" and constant is not None and not constant & (constant + 1) and 0 <= a.low <= a.high <= constant:
             return a
+        if op == "ashr" and a.op == "shl" and a.args[1] is b and a.type == WORD and constant == 32:
+            return self.make("sext", WORD, self.make("cast_trunc", "i32", a.args[0]))
         if op in ("smin", "smax") and (a.high <= b.low or b.high <= a.low):
             return a if (a.high <= b.low) == (op == "smin") else b
         if op == "mul" and constant is None:

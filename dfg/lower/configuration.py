@@ -12,15 +12,6 @@ from dfg.lower.predicate import Predicator
 from dfg.lower.tree import Program
 
 
-def _without_dead_nodes(graph: Graph, roots: list[int]) -> None:
-    live, pending = set(roots), list(roots)
-    while pending:
-        new = {use.node for use in graph.nodes[pending.pop()].uses} - live
-        live |= new
-        pending += new
-    graph.nodes = {number: node for number, node in graph.nodes.items() if number in live}
-
-
 def _needed_orders(graph: Graph, orders: list[Order]) -> list[Order]:
     """Leaves out each order that a path of uses and other orders already keeps."""
     graph.orders = orders
@@ -50,7 +41,7 @@ def _needed_orders(graph: Graph, orders: list[Order]) -> list[Order]:
 def build_graph(build: Builder, program: Program, interface: Interface) -> Graph:
     tick = balance(build, flatten(build, program, interface))
     graph, placed, end = Predicator(build, tick, interface).run()
-    _without_dead_nodes(graph, [end, *(node for effect, node in placed.items() if effect.op == "store")])
+    graph.drop_unused([end, *(node for effect, node in placed.items() if effect.op == "store")])
     placed = {effect: node for effect, node in placed.items() if node in graph.nodes}
     orders = [
         Order(placed[before], placed[after], distance)

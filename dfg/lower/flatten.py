@@ -181,8 +181,11 @@ class _Flattener:
                 next_.role = f"next {value.role}" if next_.op != "number" else ""
             needed = on if loop.children else build.both(on, again)
             self.tick.states[value] = State(at_start(carry.first), build.both(on, fresh), next_, keep, on, needed)
-        if is_alone and limit and limit.low >= 1 and not limit.leaves and guard is build.true:
-            self.tick.running = named(build("icmp_before", counter, limit), f"{title} running")
+        if is_alone and limit and not limit.leaves and not guard.leaves:
+            ticks = build.select(guard, build("smax", limit, 1), build.number(1))
+            # A compare has no recurrence, but unless the count is plain it takes more operations than a flag does.
+            if ticks is limit or build.hints.has_counters:
+                self.tick.running = named(build("icmp_before", counter, ticks), f"{title} running")
         after = outside.fork()
         after.done |= {leaf: inside(value) for leaf, value in loop.exits.items()}
         return after, finish

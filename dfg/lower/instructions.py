@@ -123,7 +123,9 @@ class Instructions:
             opcode = next(name for flag in instruction.flags if (name := f"{opcode}_{flag}") in OPERATIONS)
         elif opcode == "or" and "disjoint" in instruction.flags:
             opcode = "add"
-        operands = [self.term(operand) for operand in instruction.operands]
+        # A counter that cannot wrap is compared as it is counted, in 64 bits.
+        is_wide = opcode.startswith(("icmp_eq", "icmp_ne", "icmp_s")) and any(map(self.extended, instruction.operands))
+        operands = [(self.word if is_wide else self.term)(operand) for operand in instruction.operands]
         if opcode in _CONVERSIONS and not (_is_wide(instruction.type) or _is_wide(instruction.operands[0].type)):
             return [self.build.make(_CONVERSIONS[opcode], scalar_type(instruction.type.lane), x) for x in operands[0]]
         if opcode not in OPERATIONS:

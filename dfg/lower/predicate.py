@@ -16,7 +16,7 @@ from dfg.lower.builder import Builder
 from dfg.lower.flatten import Tick
 from dfg.lower.roles import describe
 from dfg.lower.tree import Effect, Rewriter
-from dfg.lower.value import OPCODES, Value, split_offset
+from dfg.lower.value import OPCODES, Value, exact_bits, split_offset
 from dfg.scalars import BOOL
 
 Conditions = frozenset[Value]
@@ -67,8 +67,9 @@ def _beyond(conditions: Iterable[Value], known: Conditions) -> Conditions:
 class Predicator:
     def __init__(self, build: Builder, tick: Tick, interface: Interface) -> None:
         self.build, self.tick, self.graph = build, tick, Graph(interface.function)
+        self.graph.buffers = frozenset(symbol.name for symbol in interface.buffers)
         self.labels = {symbol.name: symbol.label for symbol in interface.symbols}
-        self.addresses = Addresses(build, {symbol.name for symbol in interface.buffers})
+        self.addresses = Addresses(build, self.graph.buffers)
         self.always = frozenset(build.conjuncts(tick.running))
         self.producers = {effect.result: key for key, effect in tick.effects.items() if effect.result}
         self.placed: dict[Effect, int] = {}
@@ -82,6 +83,8 @@ class Predicator:
 
     def node(self, opcode: str, about: Value, operands: list[Operand], role: str, source: str | None = None) -> Use:
         node = Node(opcode, tuple(operands), about.location, about.type, source or about.type, role)
+        if opcode == OPCODES.get(about.op, about.op):
+            node = replace(node, exact_bits=exact_bits(about))
         if (key := (opcode, node.operands, node.type, node.source)) not in self.shared:
             self.shared[key] = self.graph.add(node)
         return Use(self.shared[key])
@@ -127,9 +130,10 @@ class Predicator:
     def gate(self, signal: Signal, of: Value, guard: Value, known: Conditions, implied: Conditions = NOTHING) -> Signal:
         """`signal`, made false where the guard fails. The result's `needs` leave the guard out."""
         parts = self.build.conjuncts(guard)
-        implied |= signal.implies
+        once = self.tick.first in parts and self.tick.first not in implied | signal.implies
+        if not (once and self.build.hints.first_firing_is_true):
+            implied |= signal.implies
         needs, tests = signal.needs, []
-        once = self.tick.first in parts and self.tick.first not in implied
         if once:
             implied |= {self.tick.first, *self.always}
         # A later condition often depends on a load that the earlier ones guard, and then stands for them all.
@@ -166,11 +170,14 @@ class Predicator:
                 return self.value(counter, known)
             signal = self.gated(counter, guard, NOTHING)
             return replace(signal, needs=signal.needs | parts)
+        use: Operand
         if leaf in self.producers:
             key = self.producers[leaf]
             use, guard = Use(self.effect(key)), build.both(self.tick.running, self.tick.effects[key].guard)
         else:
             use, guard = Use(self.state(leaf)), self.tick.states[leaf].defined
+            if build.hints.first_firing_is_true and guard is not leaf:
+                use = self.gate(Signal(use), leaf, guard, self.always).operand
         ordered = build.conjuncts(guard)
         parts, missing = frozenset(ordered), _beyond(ordered, known | self.always)
         if not missing:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from dfg import scalars
 from dfg.errors import UnsupportedError
+from dfg.hints import DEFAULT_HINTS, Hints
 from dfg.interface import Interface
 from dfg.llvm.layout import Layout
 from dfg.llvm.read import Source
@@ -45,9 +46,9 @@ class _Guards:
 
 
 class _Translator:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, hints: Hints) -> None:
         self.function = source.function
-        self.build = Builder(self.function.location)
+        self.build = Builder(self.function.location, hints)
         self.build.reassociates_floats = source.reassociates_floats
         everything = [each for block in self.function.blocks.values() for each in block]
         for instruction in everything:
@@ -264,10 +265,10 @@ class _Translator:
         return Program(body, self.merge(choices)[0])
 
 
-def translate(source: Source) -> tuple[Builder, Program, Interface]:
+def translate(source: Source, hints: Hints = DEFAULT_HINTS) -> tuple[Builder, Program, Interface]:
     translator = None
     try:
-        translator = _Translator(source)
+        translator = _Translator(source, hints)
         # Copying the tree gives each counter its range, which simplifies what is computed from it.
         return translator.build, Rewriter(translator.build).program(translator.program()), translator.interface
     except UnsupportedError as error:

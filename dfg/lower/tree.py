@@ -1,11 +1,12 @@
 """A function without branches: a tree of loops, whose effects each carry the condition under which they happen."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from dfg.errors import Location
 from dfg.lower.builder import Builder, named
-from dfg.lower.value import MAX_ITERATIONS, Value
+from dfg.lower.value import Value
 
 
 @dataclass(eq=False)
@@ -145,7 +146,7 @@ class Rewriter:
     def start_loop(self, loop: Loop, guard: Value, limit: Value | None, step: int) -> Loop:
         """An empty loop like `loop`, whose counter knows its range."""
         self.build.location = loop.location
-        highest = (limit.high - 1) // step * step if limit else MAX_ITERATIONS
+        highest = (limit.high - 1) // step * step if limit else math.inf
         counter = self.build.counter(loop.counter.role, highest)
         again = continues(self.build, counter, limit, step) if limit else self.build.true
         return Loop(guard, counter, again, loop.location, limit=limit, step=step)

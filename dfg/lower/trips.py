@@ -44,7 +44,13 @@ def trip_count(build: Builder, loop: Loop) -> Value | None:
         if left < right:
             return None
         further = _steps_to_pass(build, a, b, left, right, loop.again.op[5] == "s", inclusive)
-    return further and build.sum(linear(build("add", further, 1)))
+    return further and _on_data_path(build, build.sum(linear(build("add", further, 1))))
+
+
+def _on_data_path(build: Builder, count: Value) -> Value:
+    """A count that is never negative fits a narrow array, since no loop there may run for longer."""
+    word = f"i{build.hints.width}"
+    return count if fits(count.interval, word) else build.make("sext", WORD, build.make("cast_trunc", word, count))
 
 
 def _shift_for(divisor: int) -> int | None:
@@ -60,7 +66,11 @@ def _steps_to_meet(build: Builder, low: Value, high: Value, speed: int) -> Value
     if wide.number is not None:
         return build.number(wide.bits // speed) if wide.bits % speed == 0 else None
     shift = _shift_for(speed)
-    return None if shift is None else build("lshr", wide, shift)
+    return (
+        None
+        if shift is None
+        else build("lshr" if build.hints.width == 64 else "ashr", _on_data_path(build, wide), shift)
+    )
 
 
 def _steps_to_pass(
@@ -82,6 +92,9 @@ def _steps_to_pass(
     if not (fits(a.interval, _MODEST) and fits(b.interval, _MODEST)):
         a, b = (a, build("smax", b, build("add", a, -1))) if rise else (build("smin", a, build("add", b, 1)), b)
     gap = build("add", build.sum(difference(b, a)), speed - 1 + inclusive)
+    if not fits(gap.interval, f"i{build.hints.width}") and build.hints.width < 64:
+        runs = build("icmp_sle" if inclusive else "icmp_slt", a, b)
+        gap = _on_data_path(build, build.select(runs, gap, build.number(0)))
     if gap.number is not None:
         return build.number(gap.number // speed)
     shift = _shift_for(speed)

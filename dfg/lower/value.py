@@ -13,8 +13,6 @@ from dfg.errors import Location
 
 Interval = tuple[int, int]
 
-# No run lasts this many iterations, so a counter never wraps.
-MAX_ITERATIONS = 1 << 48
 OPCODES = {"both": "and", "either": "or", "icmp_before": "icmp_slt", "icmp_beyond": "icmp_sge"}
 
 
@@ -111,6 +109,25 @@ def _exact_interval(op: str, type_: str, args: tuple[Value, ...]) -> Interval | 
 def interval_of(op: str, type_: str, args: tuple[Value, ...]) -> Interval:
     interval = None if scalars.is_float(type_) else _exact_interval(op, type_, args)
     return interval if interval and fits(interval, type_) else full_interval(type_)
+
+
+_NEEDS_ONLY_LOW_BITS = {"add", "sub", "mul", "and", "or", "xor", "sel", "sext", "zext", "cast_trunc"}
+_SMALL_BY_CONSTRUCTION = {"icmp_before", "icmp_beyond", "both", "either", "not"}
+
+
+def exact_bits(value: Value) -> int:
+    """The narrowest integers that give this operation's low bits, from operands whose own low bits are right."""
+    if value.op in _NEEDS_ONLY_LOW_BITS | _SMALL_BY_CONSTRUCTION or not value.args:
+        return 0
+    widest = scalars.width(value.args[0].type)
+    needed = [1 + max(arg.low, arg.high, ~arg.low, ~arg.high).bit_length() for arg in value.args]
+    if value.op in ("shl", "lshr", "ashr"):
+        amount = value.args[1]
+        needed = [needed[0] * (value.op != "shl"), amount.high + 1 if amount.low >= 0 else widest]
+    reads_as_unsigned = value.op in ("lshr", "udiv", "urem", "cast_uitofp") and any(arg.low < 0 for arg in value.args)
+    # The least value has no positive counterpart of the same width.
+    grows = value.op in ("abs", "sdiv")
+    return widest if reads_as_unsigned else min(widest, max(needed) + grows)
 
 
 def split_offset(value: Value) -> tuple[Value, int]:

@@ -13,7 +13,6 @@ from dfg.lower.reuse import Reuser
 from dfg.lower.split import cuts_between_loops, split
 from dfg.lower.tree import Item, Loop, Program, loops_in
 from dfg.lower.unroll import Unroller, peel_remainder
-from dfg.lower.value import MAX_ITERATIONS
 
 # What a trip count that is only known at run time is taken to be.
 NOMINAL_TRIPS = 256
@@ -61,7 +60,7 @@ def expected_ticks(items: list[Item], nested: bool = False) -> float:
     total = 0.0
     for loop in loops_in(items):
         iterations = float(NOMINAL_NESTED_TRIPS if nested else nominal_trips([loop]))
-        if loop.limit and loop.limit.high < MAX_ITERATIONS:
+        if loop.limit:
             iterations = min(iterations, (max(1, loop.limit.low) + max(1, loop.limit.high)) / 2)
         total += (loop.trips or (iterations + (loop.step - 1) / 2) / loop.step) * expected_ticks(loop.body, True)
     return max(1.0, total)

@@ -1,0 +1,26 @@
+# The VectorCGRA RTL (branch kernel-submit, 49b8331), with the units that its YAML loader reaches.
+rows: 4
+columns: 4
+control_words: 20
+switch_cycles: 1000 # the host loads each configuration
+data_width: 32
+narrow_types: false
+execution: elastic
+machine_files: true
+operations: [add, mul, shl, and, or, not, icmp_eq, icmp_slt, sel, constant, phi, grant, mem, return]
+without: [abs]
+immediates:
+  operations: [add, mul, shl, icmp_eq, icmp_slt, grant_once]
+  position: right
+  within_one_ii: true # each tile takes its constants from a ring
+memory:
+  tiles: [left, bottom]
+  addressing: word
+  capacity: 4096
+restrictions:
+  start_delay_spread: 7
+  register_moves: false
+  read_during_write: false
+  shared_lanes: true
+  first_firing_is_true: true
+  register_operands: {phi_start: 1, load: 0}

@@ -1,0 +1,18 @@
+"""The few facts about an array that change how a kernel is lowered."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Hints:
+    width: int = 64  # of the data path
+    has_counters: bool = False  # so that a recurrence of two is worth some operations to avoid
+    first_firing_is_true: bool = False  # grant_once and phi_start ignore their operand's predicate the first time
+
+    @property
+    def most_iterations(self) -> int:
+        """No loop may run longer than this, so a counter never wraps."""
+        return 1 << min(48, self.width - 2)
+
+
+DEFAULT_HINTS = Hints()
