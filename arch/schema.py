@@ -98,6 +98,9 @@ class Restrictions(Section):
     register_moves: bool = True
     read_during_write: bool = True
     shared_lanes: bool = False
+    loads_into_registers: bool = False
+    one_storing_tile: bool = False
+    unused_results: bool = True
     first_firing_is_true: bool = False
     register_operands: dict[Opcode, Annotated[Count, Field(ge=0, le=2)]] = {}
 

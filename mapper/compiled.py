@@ -11,8 +11,8 @@ from mapper.problem import Floats, Ints, Placement, Problem, ints
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-SOURCE, TARGET, DELAY, ROUTED = range(4)  # columns of Board.edges; DELAY has the iteration distance folded in
-VIA_REGISTER = 2  # in the column ROUTED, beside 0 for an order and 1 for any other value
+# The columns of Board.edges. DELAY has the iteration distance folded in.
+SOURCE, TARGET, DELAY, ROUTED, STARTS_IN_REGISTER, ENDS_IN_REGISTER = range(6)
 EMPTY = -1
 
 
@@ -74,9 +74,7 @@ def new_board(problem: Problem, ii: int, placement: Placement, seed: int) -> Boa
         ii,
         2 * int(placement.time.max()) + 2 * ii + 16,
         problem.end,
-        ints([(e.source, e.target, e.delay - e.distance * ii, e.is_routed + e.via_register) for e in edges]).reshape(
-            -1, 4
-        ),
+        ints([(e.source, e.target, e.delay - e.distance * ii, *e[4:]) for e in edges]).reshape(-1, 6),
         ints(np.cumsum([0, *map(len, incident)])),
         ints([number for numbers in incident for number in numbers]),
         hops,
@@ -112,8 +110,8 @@ def tolerance(board: Board, temperature: float) -> float:
 @inlined
 def travel(board: Board, edge: int, source_tile: int, target_tile: int) -> int:
     """The cycles that distance adds to an edge."""
-    kind = board.edges[edge, ROUTED]
-    return int(max(0, board.hops[source_tile, target_tile] + kind - VIA_REGISTER) if kind else 0)
+    hops = board.hops[source_tile, target_tile] * board.edges[edge, ROUTED]
+    return int((hops - 1 + board.edges[edge, STARTS_IN_REGISTER] + board.edges[edge, ENDS_IN_REGISTER]) * (hops > 0))
 
 
 @compiled

@@ -94,7 +94,9 @@ class Wiring:
             tile, time = self.tile[number], self.time[number]
             results = self._destinations(Point(number, tile, time + fabric.array.latency(node.opcode) - 1))
             where, types = (fabric.tiles[tile].position, time - start), (node.type, node.source)
-            instructions.append(Instruction(number, node.opcode, *where, sources, results, *types, is_typed=graph.executable))
+            instructions.append(
+                Instruction(number, node.opcode, *where, sources, results, *types, is_typed=graph.executable)
+            )
         for point in sorted(self.arrival):
             opcode = "ctrl_mov" if point in self.reaches_back else "data_mov"
             where = fabric.tiles[point.tile].position, point.cycle - start

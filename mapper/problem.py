@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from arch.array import Array
 from dfg.errors import UnsupportedError
 from dfg.graph import Graph
-from dfg.operations import RETURNS
+from dfg.operations import LOADS, RETURNS, STORES
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -31,10 +31,15 @@ class Edge(NamedTuple):
     distance: int
     delay: int
     is_routed: bool  # it carries a value, so each hop after the first adds to the delay
-    via_register: bool = False  # so that the first hop does too
+    starts_in_register: bool = False
+    ends_in_register: bool = False
+
+    @property
+    def register_stops(self) -> int:
+        return self.starts_in_register + self.ends_in_register
 
     def travel(self, hops: int) -> int:
-        return max(0, hops - 1 + self.via_register) if self.is_routed else 0
+        return hops - 1 + self.register_stops if self.is_routed and hops else 0
 
 
 class Fabric:
@@ -73,7 +78,11 @@ class Problem:
             is_required = array.restrictions.register_operands.get(nodes[user].opcode) == position
             key = use.node, user, use.distance
             needs_register[key] = is_required or needs_register.get(key, False)
-        self.edges = [Edge(*key, array.latency(nodes[key[0]].opcode), True, via) for key, via in needs_register.items()]
+        self.edges: list[Edge] = []
+        for key, ends in needs_register.items():
+            opcode = nodes[key[0]].opcode
+            starts = array.restrictions.loads_into_registers and opcode in LOADS
+            self.edges.append(Edge(*key, array.latency(opcode), True, starts, ends))
         self.edges += [Edge(o.before, o.after, o.distance, graph.order_gap(o), False) for o in graph.orders]
         self.edges.sort()
         by_opcode = {
@@ -83,7 +92,7 @@ class Problem:
             for opcode in {node.opcode for node in nodes.values()}
         }
         self.allowed = [by_opcode[node.opcode] for node in nodes.values()]
-        if array.is_elastic:
+        if array.is_elastic or array.restrictions.one_storing_tile:
             self._tie_ordered_nodes()
         self.busy = [array.busy_cycles(node.opcode) for node in nodes.values()]
         self.in_constant_ring = [
@@ -94,7 +103,10 @@ class Problem:
 
     def _tie_ordered_nodes(self) -> None:
         """An elastic array keeps an order only within a tile, so each set of ordered nodes gets one tile."""
-        orders = nx.Graph([(order.before, order.after) for order in self.graph.orders])
+        array = self.fabric.array
+        orders = nx.Graph([(order.before, order.after) for order in self.graph.orders if array.is_elastic])
+        if array.restrictions.one_storing_tile:
+            nx.add_path(orders, [number for number, node in self.graph.nodes.items() if node.opcode in STORES])
         load = [0] * len(self.fabric.tiles)
         for tied in sorted(map(sorted, nx.connected_components(orders)), key=len, reverse=True):
             tiles = set.intersection(*(set(self.allowed[node]) for node in tied))

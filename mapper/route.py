@@ -14,10 +14,11 @@ import numpy as np
 from mapper.compiled import (
     DELAY,
     EMPTY,
+    ENDS_IN_REGISTER,
     ROUTED,
     SOURCE,
+    STARTS_IN_REGISTER,
     TARGET,
-    VIA_REGISTER,
     Board,
     below,
     clashes,
@@ -169,7 +170,8 @@ def _explore(board: Board, routes: Routes, edge: int, lag: int) -> None:
                 target, arrival = routes.links[link, 0], offset + routes.links[link, 1]
                 left = board.hops[target, goal]
                 detour = board.hops[origin, target] + left - board.hops[origin, goal]
-                if arrival + left <= lag and detour <= routes.most_detour:
+                may_leave = offset > 0 or not board.edges[edge, STARTS_IN_REGISTER]
+                if may_leave and arrival + left <= lag and detour <= routes.most_detour:
                     _reach(routes, arrival, target, here + _price(routes, link, offset, slot), link, state)
             if routes.capacity[writes + tile] and (state < tiles or routes.moves_registers):
                 held, read_slot = here + _price(routes, writes + tile, offset, slot), slot
@@ -192,7 +194,7 @@ def _search(board: Board, routes: Routes, edge: int, lag: int) -> None:
     goal = board.tile[board.edges[edge, TARGET]]
     offset, state = lag, routes.best.shape[1] - tiles + goal
     lane = _price(routes, writes + tiles + goal, lag, (start + lag) % board.ii) * routes.shares_lanes
-    if board.edges[edge, ROUTED] != VIA_REGISTER and routes.best[lag, goal] + lane < routes.best[lag, state]:
+    if not board.edges[edge, ENDS_IN_REGISTER] and routes.best[lag, goal] + lane < routes.best[lag, state]:
         state = goal
     if routes.best[lag, state] >= _NEVER:
         return

@@ -8,7 +8,7 @@ from arch.program import Instruction, Port, Register, TileProgram
 from arch.schema import Position
 from dfg import scalars
 from dfg.graph import Immediate
-from dfg.operations import LOADS, OPERATIONS, STORES
+from dfg.operations import LOADS, OPERATIONS, RETURNS, STORES
 
 
 def _by_tile(program: TileProgram) -> Iterator[list[Instruction]]:
@@ -77,6 +77,26 @@ def operands_come_from_registers(program: TileProgram, array: Array) -> Iterator
             yield f"{each}: operand {position} must come from a register"
 
 
+def loads_write_only_registers(program: TileProgram, array: Array) -> Iterator[str]:
+    """A load that waits for room on a link would block its whole bank."""
+    for each in program.operations.values() if array.restrictions.loads_into_registers else ():
+        if each.opcode in LOADS and any(isinstance(place, Port) for place in each.destinations):
+            yield f"{each}: a load's result must go into a register first"
+
+
+def one_tile_stores(program: TileProgram, array: Array) -> Iterator[str]:
+    """Where tiles compete to store, a load can overtake a store that is still queued."""
+    tiles = sorted({each.tile for each in program.instructions if each.opcode in STORES})
+    if array.restrictions.one_storing_tile and len(tiles) > 1:
+        yield f"tiles {tiles[0]} and {tiles[1]} both store"
+
+
+def results_are_used(program: TileProgram, array: Array) -> Iterator[str]:
+    for each in program.operations.values() if not array.restrictions.unused_results else ():
+        if each.is_typed and not each.destinations and each.opcode not in STORES | RETURNS:
+            yield f"{each}: its result goes nowhere"
+
+
 def lanes_are_free(program: TileProgram, array: Array) -> Iterator[str]:
     """Each bank shares a lane with one of the unit's inputs, and operands from ports need the lowest lanes."""
     for (tile, slot), group in program.groups.items() if array.restrictions.shared_lanes else ():
@@ -119,6 +139,9 @@ RESTRICTIONS = (
     no_register_moves,
     no_read_during_write,
     operands_come_from_registers,
+    loads_write_only_registers,
+    one_tile_stores,
+    results_are_used,
     lanes_are_free,
     tokens_are_taken_once,
 )

@@ -16,11 +16,16 @@ immediates:
 memory:
   tiles: [left, bottom]
   addressing: word
-  capacity: 4096
+  capacity: 16384
+  banks: 16
+  interleave: 1024
 restrictions:
   start_delay_spread: 7
   register_moves: false
   read_during_write: false
   shared_lanes: true
+  loads_into_registers: true
+  one_storing_tile: true
+  unused_results: false
   first_firing_is_true: true
   register_operands: {phi_start: 1, load: 0}

@@ -33,7 +33,7 @@ def _is_named(symbol: str, wanted: str) -> bool:
 
 
 def _candidates(defined: dict[str, tuple[str, str]], calls: dict[str, list[str]]) -> list[str]:
-    """Leaves out, for as long as something remains: start-up code, library code from headers, main, I/O, then helpers."""
+    """Leaves out, while something remains: start-up code, headers' library code, main, I/O, then helpers."""
     names = list(defined)
 
     def narrow(kept: list[str]) -> list[str]:

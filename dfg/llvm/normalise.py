@@ -83,8 +83,15 @@ def _with_unfused_multiply_add(text: str) -> str:
 
 def _with_zero_for_undefined(text: str) -> str:
     """A scalar that is read before it is set could be anything; zero makes the array and the reference agree."""
-    text = re.sub(rf"^  (%{NAME}) = alloca (i\d+|float|double), align.*$", r"\g<0>\n  store \2 zeroinitializer, ptr \1", text, flags=re.M)
-    return re.sub(r"^  .* = phi .*$|^  store .*$", lambda line: re.sub(r" undef,", " zeroinitializer,", line[0]), text, flags=re.M)
+    text = re.sub(
+        rf"^  (%{NAME}) = alloca (i\d+|float|double), align.*$",
+        r"\g<0>\n  store \2 zeroinitializer, ptr \1",
+        text,
+        flags=re.M,
+    )
+    return re.sub(
+        r"^  .* = phi .*$|^  store .*$", lambda line: re.sub(r" undef,", " zeroinitializer,", line[0]), text, flags=re.M
+    )
 
 
 def _keep_only(module: Any, kernel: str) -> None:
