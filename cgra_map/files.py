@@ -5,7 +5,8 @@ import os
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -45,19 +46,25 @@ def check_folder(folder: Path) -> None:
         raise InputError(f"{folder}: cannot write here, since {existing} is not a writable folder")
 
 
-def write_files(folder: Path, files: Mapping[str, str | bytes], obsolete: Iterable[Path] = ()) -> None:
-    """Writes everything aside first, then moves it into place."""
+@contextmanager
+def staged(folder: Path, names: Collection[str]) -> Iterator[Path]:
+    """A place to write these files, from which they all move into the folder if nothing fails."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if blocked := [name for name in files if (folder / name).is_dir()]:
+        if blocked := [name for name in names if (folder / name).is_dir()]:
             raise InputError(f"{folder / blocked[0]}: is a folder")
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing") as staging:
-            for name, content in files.items():
-                Path(staging, name).write_bytes(content.encode() if isinstance(content, str) else content)
-            for name in files:
+            yield Path(staging)
+            for name in names:
                 Path(staging, name).replace(folder / name)
-        for path in obsolete:
-            if path.name not in files:
-                path.unlink()
     except OSError as error:
         raise InputError(f"{folder}: cannot write here: {error.strerror}") from None
+
+
+def write_files(folder: Path, files: Mapping[str, str | bytes], obsolete: Iterable[Path] = ()) -> None:
+    with staged(folder, files) as staging:
+        for name, content in files.items():
+            (staging / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    for path in obsolete:
+        if path.name not in files and path.is_file():
+            path.unlink()

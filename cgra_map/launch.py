@@ -1,6 +1,7 @@
 """A saved mapping: its tile programs, and what is needed to launch them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from dfg import scalars
 from dfg.errors import InputError, read_text
 from dfg.interface import Interface
 from verifier import rules
-from verifier.firing import RunError
+from verifier.firing import Observer, RunError
 from verifier.memory import MAX_MEMORY_BYTES, Data, Memory, Overlaps
 from verifier.simulate import DEFAULT_MAX_CYCLES, Simulation, simulate
 
@@ -90,7 +91,11 @@ class Launch:
         return self.interface
 
     def run(
-        self, inputs: Data, overlaps: Overlaps | None = None, max_cycles: int | None = None
+        self,
+        inputs: Data,
+        overlaps: Overlaps | None = None,
+        max_cycles: int | None = None,
+        observers: Sequence[Observer] = (),
     ) -> tuple[Data, Simulation]:
         memory = Memory(self.executable_interface(), inputs, overlaps, self.array)
         for position, program in enumerate(self.programs):
@@ -98,5 +103,5 @@ class Launch:
                 raise RunError(f"{numbered('instructions.yaml', position)}: {broken[0]}")
         # An edited program may take longer than the original, but one that takes ten times as long is lost.
         limit = max_cycles or (10 * self.known_cycles + 100_000 if self.known_cycles else DEFAULT_MAX_CYCLES)
-        simulation = simulate(self.programs, self.array, memory, limit)
+        simulation = simulate(self.programs, self.array, memory, limit, observers)
         return memory.outputs(simulation.returned), simulation

@@ -2,19 +2,24 @@
 
 import json
 import warnings
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from arch.machine_files import bound_text, listing_text
 from cgra_map.launch import Launch, numbered
+from cgra_map.limits import limits_of
+from cgra_map.summary import result_lines
 from dfg.bare import unknown_opcodes
 from mapper.plan import Configuration
 from mapper.search import what_binds
+from verifier.activity import count_activity
 from verifier.memory import Memory
 from verifier.simulate import Simulation
 from viz.dot import NoPictureError, annotated_dot, render_svg
+from viz.report import Picture, report_html
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Outcome:
     seed: int
     stopped_by: str | None
     seconds: float
+    path: Path  # of the kernel
+    passes: dict[str, str] = field(default_factory=dict)
 
     def _figures(self, configuration: Configuration) -> dict[str, Any]:
         ii, bounds, operations = configuration.program.ii, configuration.bounds, len(configuration.graph.nodes)
@@ -45,6 +52,7 @@ class Outcome:
             "lower_bound": bounds.ii,
             "optimal": ii == bounds.ii,
             "bound_set_by": what_binds(bounds),
+            "limits": [asdict(limit) for limit in limits_of(configuration, self.launch.array)],
             "recurrence_bound": bounds.recurrence,
             "resource_bound": bounds.units,
             "unroll": configuration.unrolling.copies,
@@ -68,6 +76,7 @@ class Outcome:
             }
             buffers = evidence.memory.buffers
             report["addresses"] = {name: buffer.start // evidence.memory.unit for name, buffer in buffers.items()}
+            report["activity"] = count_activity(self.launch.programs, evidence.simulation)
             report["fast_math"] = evidence.memory.interface.fast_math
         else:
             report["unknown_opcodes"] = unknown_opcodes(main.graph)
@@ -91,14 +100,24 @@ class Outcome:
         return files | {"memory.json": json.dumps({"0": words.tolist()}) + "\n"}
 
     def files(self) -> dict[str, str]:
-        files = self.launch.files()
-        for position in range(len(self.configurations)):
-            files[numbered("instructions.asm", position)] = listing_text(self.launch.programs[position])
+        files, report, pictures, evidence = self.launch.files(), self.report(), [], self.evidence
+        for position, each in enumerate(self.configurations):
+            files[numbered("instructions.asm", position)] = listing_text(each.program)
             files[numbered("dfg.dot", position)] = dot = self.dot(position)
             try:
                 files[numbered("dfg.svg", position)] = render_svg(dot)
             except NoPictureError as error:
                 warnings.warn(f"no {numbered('dfg.svg', position)}: {error}", stacklevel=1)
-        if self.evidence and self.evidence.is_users_data and self.launch.array.description.machine_files:
-            files |= self._machine_files(self.evidence.memory)
-        return files | {"report.json": json.dumps(self.report(), indent=1) + "\n"}
+            svg = files.get(numbered("dfg.svg", position))
+            pictures.append(Picture(each.graph, each.program, svg, report["configurations"][position]["limits"]))
+        if evidence and evidence.is_users_data and self.launch.array.description.machine_files:
+            files |= self._machine_files(evidence.memory)
+        title, run = (
+            f"{report['kernel']} on {report['arch']}",
+            (evidence.memory, evidence.simulation) if evidence else None,
+        )
+        files["report.json"] = json.dumps(report, indent=1) + "\n"
+        files["report.html"] = report_html(
+            title, result_lines(report), pictures, self.launch.array, run, self.path.parent
+        )
+        return files | self.passes

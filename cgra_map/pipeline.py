@@ -9,6 +9,7 @@ from pathlib import Path
 from arch.array import Array
 from cgra_map.launch import Launch
 from cgra_map.outcome import Evidence, Outcome
+from cgra_map.passes import pass_files
 from dfg import bare
 from dfg.errors import InputError
 from dfg.llvm.read import read_source
@@ -63,7 +64,9 @@ def _map_bare_graph(path: Path, array: Array, options: Options, started: float) 
     configuration = map_graph(graph, array, search)
     check_rules(configuration.program, array, configuration.graph)
     launch = Launch(array, [configuration.program], None, None)
-    return Outcome(launch, [configuration], None, options.seed, search.budget.stopped_by, time.perf_counter() - started)
+    return Outcome(
+        launch, [configuration], None, options.seed, search.budget.stopped_by, time.perf_counter() - started, path
+    )
 
 
 def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
@@ -80,6 +83,7 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
             Memory(interface, options.inputs, options.overlaps, array)  # bad data is reported before the search
         search = _search(options)
         configurations, interface = map_kernel(Part(build, program, interface, "saved"), array, options.unroll, search)
+        passes = pass_files(source.optimised, program, configurations, array) if options.dump_passes else {}
     finally:
         sys.setrecursionlimit(previous_limit)
 
@@ -94,6 +98,5 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
         memory, simulation, given is not None, len(verifier.checked), sum(accesses.values()), len(accesses)
     )
     launch = Launch(array, programs, interface, least_cycles if is_exact else None)
-    return Outcome(
-        launch, configurations, evidence, options.seed, search.budget.stopped_by, time.perf_counter() - started
-    )
+    seconds = time.perf_counter() - started
+    return Outcome(launch, configurations, evidence, options.seed, search.budget.stopped_by, seconds, path, passes)

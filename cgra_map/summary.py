@@ -15,7 +15,7 @@ def _verdict(report: dict[str, Any]) -> str:
     )
 
 
-def summary_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
+def result_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
     """Each line's heading and text."""
     proof = "optimal for this graph" if report["optimal"] else "not proven optimal"
     unrolled = f"unrolled {report['unroll']}x, " * (report["unroll"] > 1)
@@ -35,3 +35,14 @@ def summary_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
     if report["stopped_by"]:
         lines.append(("search", f"cut short by the {report['stopped_by']}; this is the best mapping found until then"))
     return [*lines, ("verified", _verdict(report))]
+
+
+def summary_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
+    """The result, with the reasons for its II after the bound."""
+    lines = result_lines(report)
+    reasons = [
+        line
+        for limit in report["limits"]
+        for line in (("limit", f"{limit['kind']}: {limit['cause']}"), ("to lift", limit["remedy"]))
+    ]
+    return [*lines[:2], *reasons, *lines[2:]]

@@ -68,6 +68,20 @@ def _route(board: Board, routes: Routes, effort: Effort, budget: Budget) -> bool
     return True
 
 
+def _shortage(problem: Problem, board: Board, routes: Routes) -> str:
+    excess = (routes.usage - routes.capacity[:, None]).clip(min=0).sum(axis=1)
+    links = len(problem.fabric.links)
+    late = len(problem.broken_edges(Placement(board.tile, board.time), board.ii))
+    unrouted = sum(edge.is_routed and not routes.length[number] for number, edge in enumerate(problem.edges))
+    counts = {
+        "slots": 0,
+        "travel time": late,
+        "links": excess[:links].sum(),
+        "registers": excess[links:].sum() + unrouted - late,
+    }
+    return max(counts, key=counts.__getitem__)
+
+
 def _reserve_a_port(problem: Problem, routes: Routes, tile: int, turn: int) -> None:
     """Port counts alone allowed what no choice of banks does, so the tile's busiest cycle gives up one read."""
     fabric = problem.fabric
@@ -87,20 +101,21 @@ def _start_delays_fit(program: TileProgram, problem: Problem) -> bool:
     return most is None or all(max(each) - min(each) <= most for each in delays.values())
 
 
-def attempt(problem: Problem, ii: int, effort: Effort, seed: int, budget: Budget) -> TileProgram | None:
+def attempt(problem: Problem, ii: int, effort: Effort, seed: int, budget: Budget) -> TileProgram | str:
+    """The program, or what ran out."""
     board = anneal(problem, ii, seed, effort.sweeps, budget.is_spent)
     if board is None:
-        return None
+        return "slots"
     board = _rescheduled(problem, board, effort, seed, budget)
     routes = new_routes(problem, board)
     for turn in range(8):
         if not _route(board, routes, effort, budget):
-            return None
+            return _shortage(problem, board, routes)
         wiring = Wiring(problem, board, routes)
         crowded = [tile for tile in range(len(problem.fabric.tiles)) if not wiring.assign_registers(tile)]
         if not crowded:
             program = wiring.program()
-            return program if _start_delays_fit(program, problem) else None
+            return program if _start_delays_fit(program, problem) else "start delays"
         for number in crowded:
             _reserve_a_port(problem, routes, number, turn)
-    return None
+    return "registers"

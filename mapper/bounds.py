@@ -12,7 +12,7 @@ class Bounds:
     recurrence: int
     cycle: tuple[Edge, ...]  # the recurrence that sets it
     units: int
-    unit_kind: str  # `tiles`, `memory`, `unpipelined`, or the kinds of unit that are scarcest
+    unit_kind: str  # `tiles`, `memory`, `unpipelined`, `ordered`, or the kinds of unit that are scarcest
     unit_demand: int
     unit_supply: int
 
@@ -81,6 +81,8 @@ def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
         if all(unit.startswith("mem") for unit in units)
         else ", ".join(units)
     )
+    if problem.fabric.array.is_elastic and len(tiles) == 1 < len(everything) and {"mem", "return"} & set(units):
+        kind = "ordered"
     if max(problem.busy) * len(tiles) > need[tiles] and max(problem.busy) > 1:
         return max(problem.busy), "unpipelined", max(problem.busy), 1
     return -(-need[tiles] // len(tiles)), kind, need[tiles], len(tiles)

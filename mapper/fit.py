@@ -1,7 +1,7 @@
 """Rewrites a graph to use what the array has: its operations, its widths, and no more immediates than it allows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import networkx as nx
@@ -68,23 +68,29 @@ def _place_constants(graph: Graph, array: Array) -> None:
         graph.nodes[number] = replace(node, operands=tuple(operands))
 
 
-def fit(graph: Graph, array: Array, custom: Sequence[Behaviour] = ()) -> Graph:
-    """`custom` has the custom operations to use wherever they match."""
+def fitting_passes(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> Iterator[tuple[str, Graph]]:
+    """The graph after each pass. `custom` has the custom operations to use wherever they match."""
     graph, description = replace(graph, nodes=dict(graph.nodes)), array.description
+    for behaviour in custom:
+        yield "custom-operation", (graph := patterns.with_custom_operation(graph, behaviour))
+    _fuse_float_sums(graph, array)
+    yield "fused", graph
+    if description.data_width < 64:
+        yield "narrowed", (graph := widths.narrowed(graph, array))
+    if not description.narrow_types:
+        yield "widened", (graph := widths.widened(graph, array))
+    if description.memory.addressing == "word":
+        yield "word-addressed", (graph := widths.word_addressed(graph, array))
+    yield "substituted", (graph := with_substitutes(patterns.with_optional_units(graph, array), array))
+    _place_constants(graph, array)
+    yield "fitted", graph.renumbered()
+
+
+def fit(graph: Graph, array: Array, custom: Sequence[Behaviour] = ()) -> Graph:
     if graph.executable:
-        for behaviour in custom:
-            graph = patterns.with_custom_operation(graph, behaviour)
-        _fuse_float_sums(graph, array)
-        if description.data_width < 64:
-            graph = widths.narrowed(graph, array)
-        if not description.narrow_types:
-            graph = widths.widened(graph, array)
-        if description.memory.addressing == "word":
-            graph = widths.word_addressed(graph, array)
-        graph = with_substitutes(patterns.with_optional_units(graph, array), array)
-        _place_constants(graph, array)
+        *_, (_, graph) = fitting_passes(graph, array, custom)
     for node in graph.nodes.values():
         if node.opcode in OPERATIONS and node.opcode not in array.opcodes:
             raise missing_operation(node, array)
     graph.check()
-    return graph.renumbered()
+    return graph

@@ -1,18 +1,20 @@
 """Maps a whole kernel: cuts it into configurations, gets a first mapping of each, then improves them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from arch.array import Array
 from arch.program import TileProgram
+from dfg.behaviour import Behaviour
 from dfg.errors import InputError, UnsupportedError
 from dfg.graph import Graph
 from dfg.interface import Interface
 from dfg.lower.split import cuts_between_loops
 from dfg.lower.tree import Loop
-from dfg.lower.variants import Part, Unrolling
+from dfg.lower.variants import Part, Stage, Unrolling
 from mapper import unrolling
-from mapper.bounds import Bounds
-from mapper.problem import Fabric
+from mapper.bounds import Bounds, lower_bounds
+from mapper.problem import Fabric, Problem
 from mapper.search import NoMappingError, Search, Target
 from mapper.unrolling import Candidate, Mapped
 
@@ -25,14 +27,21 @@ class Configuration:
     graph: Graph
     program: TileProgram
     bounds: Bounds
-    unrolling: Unrolling
-    ticks: float | None = None  # where known
+    shortage: str | None  # what ran out at lower IIs
+    unrolling: Unrolling = field(default_factory=Unrolling)
+    stage: Stage | None = None  # None for a bare graph
+    custom: Sequence[Behaviour] = ()
+
+    @property
+    def ticks(self) -> float | None:
+        """Where they do not depend on the data."""
+        return self.stage.ticks if self.stage and self.stage.is_exact else None
 
 
 def map_graph(graph: Graph, array: Array, search: Search) -> Configuration:
     target = Target.of(graph, Fabric(array))
     program = search.lower(target, search.first_mapping(target))
-    return Configuration(target.problem.graph, program, target.bounds, Unrolling())
+    return Configuration(target.problem.graph, program, target.bounds, target.shortage)
 
 
 class _Planner:
@@ -139,8 +148,10 @@ def map_kernel(kernel: Part, array: Array, factor: int | None, search: Search) -
         variant = mapped.candidate.variant
         interface = interface.with_buffers([*part.interface.symbols, *variant.spills])
         for position, (stage, program) in enumerate(zip(variant.stages, mapped.programs, strict=True)):
-            target = Target.of(stage.graph, planner.fabric)
-            used = Unrolling() if position else variant.unrolling
-            ticks = stage.ticks if stage.is_exact else None
-            configurations.append(Configuration(target.problem.graph, program, target.bounds, used, ticks))
+            target, used = mapped.candidate.targets[position], Unrolling() if position else variant.unrolling
+            # The mapping may come from a corner of the array, but its bounds are the whole array's.
+            bounds = lower_bounds(Problem(target.problem.graph, planner.fabric))
+            configurations.append(
+                Configuration(target.problem.graph, program, bounds, target.shortage, used, stage, target.custom)
+            )
     return configurations, interface

@@ -1,9 +1,10 @@
 """The search for one graph's lowest II, and then for its shortest pipeline."""
 
 import zlib
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from arch.array import Array
 from arch.program import TileProgram
@@ -29,6 +30,12 @@ class Target:
 
     problem: Problem
     bounds: Bounds
+    custom: Sequence[Behaviour] = ()
+    shortages: Counter[str] = field(default_factory=Counter)  # what ran out in the attempts that failed
+
+    @property
+    def shortage(self) -> str | None:
+        return max(self.shortages, key=self.shortages.__getitem__, default=None)
 
     @staticmethod
     def of(graph: Graph, fabric: Fabric) -> "Target":
@@ -39,7 +46,7 @@ class Target:
 
         def using(custom: list[Behaviour]) -> Target:
             problem = Problem(fit(graph, array, custom), fabric)
-            return Target(problem, lower_bounds(problem))
+            return Target(problem, lower_bounds(problem), custom)
 
         try:
             best = using([])
@@ -86,7 +93,10 @@ class Search:
             except KeyboardInterrupt:
                 self.budget.stopped_by = "interrupt"
                 return None
-        return min(filter(None, found), key=lambda program: program.length, default=None)
+        if not self.budget.stopped_by:
+            target.shortages.update(each for each in found if isinstance(each, str))
+        programs = [each for each in found if isinstance(each, TileProgram)]
+        return min(programs, key=lambda program: program.length, default=None)
 
     def first_mapping(self, target: Target) -> TileProgram:
         """Any mapping, soon: from the bound up, in growing steps."""
@@ -119,8 +129,8 @@ class Search:
         return shorter if shorter and shorter.length < program.length else program
 
 
-def what_binds(bounds: Bounds) -> str:
-    if bounds.recurrence >= bounds.units and bounds.cycle:
+def what_binds(bounds: Bounds, recurrences: bool = True) -> str:
+    if recurrences and bounds.recurrence >= bounds.units and bounds.cycle:
         through_memory = any(not edge.is_routed for edge in bounds.cycle)
         kind = "memory dependence" if through_memory else "recurrence"
         return f"a {kind} of {len(bounds.cycle)} operation{'s' * (len(bounds.cycle) > 1)}"
@@ -144,11 +154,19 @@ def too_big(target: Target) -> str:
     )
 
 
+def remedy_for_shortage(shortage: str | None) -> str:
+    remedies = {
+        "links": "add links, as `topology: king_mesh` does",
+        "registers": "add registers or register banks",
+        "travel time": "add links, lower link_latency, or give each tile more operations",
+        "start delays": "raise start_delay_spread",
+    }
+    return remedies.get(shortage or "", "add tiles or control words")
+
+
 def not_found(target: Target, budget: Budget) -> str:
     start = f"no mapping of {target.problem.graph.name} ({target.problem.size} operations) was found"
     if budget.stopped_by:
         return f"{start} before the {budget.stopped_by}" + "; raise --time-limit" * (budget.stopped_by == "time limit")
-    return (
-        f"{start} at II {target.bounds.ii} to {target.highest_ii}: the operations fit, but links or registers ran out "
-        "for the values between them; add links, registers or control words, or use a larger array"
-    )
+    span = f"II {target.bounds.ii} to {target.highest_ii}"
+    return f"{start} at {span}: {target.shortage} ran out; {remedy_for_shortage(target.shortage)}"

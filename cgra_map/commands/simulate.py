@@ -1,11 +1,33 @@
 """cgra-sim"""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from cgra_map.commands import common
+
+if TYPE_CHECKING:
+    from cgra_map.launch import Launch
+    from verifier.firing import Observer
+
+
+@contextmanager
+def _recording(path: Path | None, launch: "Launch") -> Iterator[Sequence["Observer"]]:
+    """The waveform replaces an earlier one only if the run succeeds."""
+    if not path:
+        yield ()
+        return
+    from cgra_map.files import staged
+    from viz.waveform import Waveform
+
+    with staged(path.parent, [path.name]) as staging, (staging / path.name).open("w") as file:
+        waveform = Waveform(file, launch.programs, launch.array)
+        yield waveform.observers
+        waveform.close()
 
 
 @click.command(context_settings=common.HELP)
@@ -18,6 +40,7 @@ from cgra_map.commands import common
     metavar="OUT.npz",
     help="Gets every buffer, and `return`.",
 )
+@click.option("--vcd", type=Path, metavar="RUN.vcd", help="Also write a waveform of every operation.")
 @common.bind_option
 @common.max_cycles_option
 @common.json_option
@@ -26,6 +49,7 @@ def main(
     folder: Path,
     inputs: Path,
     outputs: Path,
+    vcd: Path | None,
     bind: dict[str, tuple[str, int]],
     max_cycles: int | None,
     as_json: bool,
@@ -36,7 +60,9 @@ def main(
         from cgra_map.launch import Launch
 
         check_folder(outputs.parent)
-        results, simulation = Launch.read(folder).run(read_data(inputs), bind, max_cycles)
+        launch, data = Launch.read(folder), read_data(inputs)
+        with _recording(vcd, launch) as observers:
+            results, simulation = launch.run(data, bind, max_cycles, observers)
         write_files(outputs.parent, {outputs.name: data_bytes(results)})
         if as_json:
             click.echo(

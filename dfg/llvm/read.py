@@ -31,6 +31,7 @@ class Source:
     function: Function
     original: str  # the IR that the native reference runs
     aliases: tuple[tuple[str, ...], ...]
+    optimised: str
 
     @property
     def defined(self) -> set[str]:
@@ -97,4 +98,6 @@ def read_source(
         done = isolated(partial(normalise, content, str(path), function, [list(g) for g in aliases]), _TOOL_SECONDS)
     except ChildDiedError as death:
         raise InputError(f"{path}: LLVM could not process this file: {death}") from None
-    return Source(Module(done.optimised, path.name).function(done.function), done.original, done.aliases)
+    return Source(
+        Module(done.optimised, path.name).function(done.function), done.original, done.aliases, done.optimised
+    )

@@ -36,6 +36,7 @@ class Unrolling:
 class Stage:
     """One configuration, before mapping."""
 
+    program: Program
     graph: Graph
     ticks: float
     is_exact: bool  # whether `ticks` is known rather than assumed
@@ -155,7 +156,7 @@ class Part:
         for each in programs:
             reused = Reuser(build, interface).program(each)
             is_exact = all(loop.trips and loop.guard is build.true for loop in all_loops(reused.body))
-            stages.append(Stage(build_graph(build, reused, interface), expected_ticks(reused.body), is_exact))
+            stages.append(Stage(reused, build_graph(build, reused, interface), expected_ticks(reused.body), is_exact))
         return Variant(unrolling, stages, spills)
 
     def cut(self, positions: list[int]) -> list["Part"]:
