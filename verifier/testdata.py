@@ -1,5 +1,6 @@
 """Makes up data for a kernel whose meaning is unknown. A recipe that makes it misbehave is passed over."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -56,7 +57,11 @@ def _contents(symbol: Symbol, recipe: Recipe, elements: int, seed: list[int]) ->
 def _data(interface: Interface, recipe: Recipe, sizes: dict[str, int], seed: int) -> Data:
     data, integers = {}, 0
     for position, symbol in enumerate(interface.symbols):
-        if symbol.kind == "pointer":
+        if symbol.kind == "pointer" and symbol.size:
+            data[symbol.name] = _contents(symbol, recipe, math.prod(symbol.shape), [seed, position]).reshape(
+                symbol.shape
+            )
+        elif symbol.kind == "pointer":
             data[symbol.name] = _contents(symbol, recipe, sizes[symbol.name], [seed, position])
         elif symbol.kind == "private" or (symbol.kind == "global" and (symbol.initial or recipe.keeps_globals)):
             continue
@@ -81,7 +86,9 @@ def run_on_recipe(
     interface: Interface, recipe: Recipe, seed: int, run: Callable[[Memory], Outcome]
 ) -> tuple[Memory, Memory, Outcome]:
     """Grows each buffer until the run stays inside it. Returns the memory before and after, and the outcome."""
-    sizes = {symbol.name: _FIRST_ELEMENTS for symbol in interface.symbols if symbol.kind == "pointer"}
+    sizes = {
+        symbol.name: _FIRST_ELEMENTS for symbol in interface.symbols if symbol.kind == "pointer" and not symbol.size
+    }
     while True:
         before = Memory(interface, _data(interface, recipe, sizes, seed), _overlaps(interface, recipe))
         after = before.copy()

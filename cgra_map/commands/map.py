@@ -37,7 +37,7 @@ def main(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Map KERNEL (.ll, .bc, .c, .cpp, or a bare .dot or .xml graph) onto an array, verify it, and draw it."""
+    """Map KERNEL (.ll, .bc, .c, .cpp, .mlir, or a bare .dot or .xml graph) onto an array, verify it, and draw it."""
     with common.reported_errors():
         from cgra_map.files import check_folder
 

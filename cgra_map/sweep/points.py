@@ -15,6 +15,7 @@ import yaml
 from arch.array import Array
 from arch.read import build_array, read_array
 from dfg.errors import InputError, read_bytes
+from dfg.llvm.mlir import MLIR_SUFFIX, lower_mlir
 from dfg.llvm.read import C_LANGUAGES, compile_c
 from dfg.operations import OPERATIONS
 from verifier.memory import MAX_MEMORY_BYTES
@@ -54,13 +55,20 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 
 def read_kernels(paths: Sequence[Path], compiler_flags: Sequence[str]) -> list[Kernel]:
-    """C is compiled here, where its headers are. A NAME.npz beside a kernel is its data."""
+    """C and MLIR are compiled here, where their headers and tools are. A NAME.npz beside a kernel is its data."""
     kernels, paths = [], list(dict.fromkeys(paths))
     for name, path in zip(_names(paths), paths, strict=True):
-        is_c, data = path.suffix.lower() in C_LANGUAGES, path.with_suffix(".npz")
-        content = compile_c(path, compiler_flags).encode() if is_c else read_bytes(path)
+        suffix, data = path.suffix.lower(), path.with_suffix(".npz")
+        ir = (
+            compile_c(path, compiler_flags)
+            if suffix in C_LANGUAGES
+            else lower_mlir(path)
+            if suffix == MLIR_SUFFIX
+            else ""
+        )
+        content = ir.encode() or read_bytes(path)
         inputs = read_bytes(data, MAX_MEMORY_BYTES) if data.is_file() else None
-        kernels.append(Kernel(name, f"{path.stem}.ll" if is_c else path.name, content, inputs))
+        kernels.append(Kernel(name, f"{path.stem}.ll" if ir else path.name, content, inputs))
     return kernels
 
 

@@ -13,6 +13,13 @@ def choose_function(text: str, file: str, wanted: str | None) -> str:
     if not defined:
         raise InputError(f"{file}: defines no function; an unused static one is dropped by the compiler")
     calls = {name: callees(body) for name, (_, body) in defined.items()}
+    kernel = choose_among({name: header for name, (header, _) in defined.items()}, calls, file, wanted)
+    _check_size(kernel, defined, calls, file)
+    return kernel
+
+
+def choose_among(defined: dict[str, str], calls: dict[str, list[str]], file: str, wanted: str | None) -> str:
+    """`defined` gives each function's header."""
     if wanted is None:
         matches = _candidates(defined, calls)
     else:
@@ -22,7 +29,6 @@ def choose_function(text: str, file: str, wanted: str | None) -> str:
         names = [source_name(name) for name in matches or defined]
         listed = ", ".join(names if len(set(names)) == len(names) else matches or defined)
         raise InputError(f"{file}: {problem}; choose with --function from: {listed}")
-    _check_size(matches[0], defined, calls, file)
     return matches[0]
 
 
@@ -30,15 +36,15 @@ def _is_named(symbol: str, wanted: str) -> bool:
     return f"::{source_name(symbol)}".endswith(f"::{wanted}")
 
 
-def _candidates(defined: dict[str, tuple[str, str]], calls: dict[str, list[str]]) -> list[str]:
+def _candidates(defined: dict[str, str], calls: dict[str, list[str]]) -> list[str]:
     """Leaves out, for as long as something remains: start-up code, main, I/O, then helpers."""
     names = list(defined)
 
     def narrow(kept: list[str]) -> list[str]:
         return kept or names
 
-    names = narrow([name for name in names if ".text.startup" not in defined[name][0]])
-    names = narrow([name for name in names if "linkonce" not in defined[name][0] and name != "main"])
+    names = narrow([name for name in names if ".text.startup" not in defined[name]])
+    names = narrow([name for name in names if "linkonce" not in defined[name] and name != "main"])
     printing = {"printf", "fprintf", "puts", "putchar", "fputc", "fwrite", "scanf", "fopen", "malloc", "free"}
     names = narrow([name for name in names if printing.isdisjoint(calls[name])])
     helpers = {callee for name in names for callee in calls[name] if callee != name}

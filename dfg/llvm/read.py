@@ -3,7 +3,6 @@
 import importlib.util
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -13,13 +12,14 @@ from pathlib import Path
 
 from dfg.errors import InputError, read_bytes, read_text
 from dfg.isolation import ChildDiedError, isolated
+from dfg.llvm.mlir import MLIR_SUFFIX, lower_mlir
 from dfg.llvm.normalise import normalise
 from dfg.llvm.parse import Module
 from dfg.llvm.syntax import Function
 from dfg.llvm.text import definitions
+from dfg.llvm.tool import TOOL_SECONDS, run_tool
 
 C_LANGUAGES = {".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++"}
-_TOOL_SECONDS = 120
 _CLANG_NAMES = ("clang", *(f"clang-{version}" for version in range(22, 13, -1)))
 # The front end runs LLVM's passes itself, knowing that buffers are separate; clang only parses.
 _CLANG_FLAGS = ("-S", "-emit-llvm", "-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fno-math-errno", "-w")
@@ -70,13 +70,7 @@ def compile_c(path: Path, flags: Sequence[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "kernel.ll")
         command = [*compiler, *_CLANG_FLAGS, *extra, *flags, "-x", language, file, "-o", str(output)]
-        try:
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_TOOL_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise InputError(f"{path}: the compiler did not finish within {_TOOL_SECONDS} s") from None
-        if done.returncode:
-            errors = re.findall(r"^.*\berror\b.*$", done.stderr, re.M)[:5] or [done.stderr.strip()]
-            raise InputError(f"{path} does not compile:\n" + "\n".join(errors))
+        run_tool(command, path)
         return read_text(output)
 
 
@@ -89,12 +83,14 @@ def read_source(
         content = compile_c(path, compiler_flags)
     elif compiler_flags:
         raise InputError(f"{path}: -D and -I apply only to C and C++ files")
+    elif suffix == MLIR_SUFFIX:
+        content = lower_mlir(path, function)
     else:
         content = read_bytes(path) if suffix == ".bc" else read_text(path)
     if isinstance(content, str) and "\0" in content:
         raise InputError(f"{path}: a binary file, not LLVM IR text; bitcode must be named .bc")
     try:
-        done = isolated(partial(normalise, content, str(path), function, [list(g) for g in aliases]), _TOOL_SECONDS)
+        done = isolated(partial(normalise, content, str(path), function, [list(g) for g in aliases]), TOOL_SECONDS)
     except ChildDiedError as death:
         raise InputError(f"{path}: LLVM could not process this file: {death}") from None
     return Source(Module(done.optimised, path.name).function(done.function), done.original, done.aliases)

@@ -1,14 +1,16 @@
 """The kernel's buffers, and which of them each pointer can reach."""
 
+import math
 from collections import Counter
 
 from dfg.errors import UnsupportedError
 from dfg.interface import Interface, Symbol
 from dfg.llvm.layout import Layout, scalar_type
+from dfg.llvm.memrefs import static_shapes
 from dfg.llvm.read import Source
 from dfg.llvm.syntax import Function, GlobalAddress, Instruction, Literal, Local, Term, Type
 from dfg.llvm.text import source_name
-from dfg.scalars import MEMORY_FORMATS
+from dfg.scalars import MEMORY_FORMATS, size_of
 
 MAX_BUFFER_BYTES = 1 << 30
 
@@ -95,23 +97,33 @@ def _label(function: Function, local: str, default: str) -> str:
     return function.variables.get(local) or (default if local.isdigit() else local)
 
 
+def _checked_size(label: str, size: int) -> int:
+    if size > MAX_BUFFER_BYTES:
+        raise UnsupportedError(f"{label}, of {size:,} bytes", f"the limit is {MAX_BUFFER_BYTES >> 30} GiB")
+    return size
+
+
 def _object(name: str, label: str, type_: Type, layout: Layout, initial: bytes, private: bool) -> Symbol:
     element, shape = _array_form(type_)
-    if (size := layout.size(type_)) > MAX_BUFFER_BYTES:
-        raise UnsupportedError(f"{label}, of {size:,} bytes", f"the limit is {MAX_BUFFER_BYTES >> 30} GiB")
+    size = _checked_size(label, layout.size(type_))
     return Symbol(name, "private" if private else "global", element, label, size, initial, shape)
 
 
 def describe_interface(source: Source, layout: Layout, provenance: Provenance) -> Interface:
     function = source.function
     elements = _element_types(function, provenance)
+    shapes = static_shapes(source.original, function.name)
     symbols = []
     for position, parameter in enumerate(function.parameters):
         name = f"arg{position}"
         label = _label(function, parameter.name, name)
         if parameter.type.is_aggregate:
             raise UnsupportedError(f"the struct or vector parameter {label}", "pass a pointer to it")
-        if parameter.type.kind == "ptr":
+        if parameter.name in shapes:
+            element, shape = shapes[parameter.name]
+            size = _checked_size(label, math.prod(shape) * size_of(element))
+            symbols.append(Symbol(name, "pointer", element, label, size, shape=shape))
+        elif parameter.type.kind == "ptr":
             symbols.append(Symbol(name, "pointer", elements.get(name, ""), label))
         else:
             symbols.append(Symbol(name, "scalar", scalar_type(parameter.type), label))
