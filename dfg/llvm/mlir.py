@@ -20,6 +20,7 @@ _DATA_LAYOUT = 'target datalayout = "e-i64:64-n8:16:32:64"\n'
 _MAX_TEMPORARY_BYTES = 4 << 20  # the native reference keeps them on its stack
 
 _PREPARATION = (
+    "--inline",  # or a temporary that is passed to a helper would seem to escape
     "--symbol-dce",
     "--buffer-loop-hoisting",
     f"--promote-buffers-to-stack=max-alloc-size-in-bytes={_MAX_TEMPORARY_BYTES}",
@@ -44,8 +45,7 @@ _CONVERSIONS = (
     "--ensure-debug-info-scope-on-llvm-func",
 )
 
-_MATH = ("absf", "absi", "ceil", "copysign", "ctlz", "ctpop", "cttz", "floor", "fma")
-_MATH += ("round", "roundeven", "rsqrt", "sqrt", "trunc")
+_MATH = "absf, absi, ceil, copysign, ctlz, ctpop, cttz, floor, fma, round, roundeven, rsqrt, sqrt, trunc"
 _REFUSED = {
     "memref.alloc": f"give it a static size of at most {_MAX_TEMPORARY_BYTES >> 20} MiB, or pass it in as a parameter",
     "memref.realloc": "allocate the largest size once",
@@ -90,8 +90,8 @@ def _refuse_operations(text: str, path: Path, advice_for: Callable[[str], str | 
 def _advice_before_conversion(operation: str) -> str | None:
     """These would convert, but into calls that no longer carry their names."""
     dialect, _, name = operation.partition(".")
-    if dialect == "math" and name not in _MATH:
-        return f"write it with arith and these of math: {', '.join(_MATH)}"
+    if dialect == "math" and name not in _MATH.split(", "):
+        return f"write it with arith and these of math: {_MATH}"
     return _REFUSED.get(operation)
 
 
@@ -119,7 +119,8 @@ def _parameters(function: str, source: str, path: Path) -> list[Parameter]:
     if results and not re.fullmatch(r"\(\)|\w+", results[1]):
         advice = "return one number, or store results in memref parameters"
         raise UnsupportedError(f"a result of type {results[1]}", advice, _location(ending, path))
-    lines, parameters = source.split("\n"), []
+    lines = source.split("\n")
+    parameters: list[Parameter] = []
     for type_, place in re.findall(r"%arg\d+: (.*?) (loc\(.*?\))(?=, %|\):$)", entry * entry.startswith("  ^")):
         location = _location(place, path)
         if type_.startswith("tensor"):
