@@ -25,6 +25,12 @@ _OUR_FILES = re.compile(
 )
 
 
+def _our_files(folder: Path) -> list[Path]:
+    from cgra_map.files import is_generated_c
+
+    return [path for path in sorted(folder.glob("*")) if _OUR_FILES.fullmatch(path.name) or is_generated_c(path)]
+
+
 class Mapping:
     """A verified mapping. Call it on NumPy arrays as you would call the C function."""
 
@@ -47,9 +53,12 @@ class Mapping:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the files, in place of any earlier mapping in that folder."""
-        from cgra_map.files import write_files
+        from cgra_map.files import C_SUFFIXES, write_files
 
-        earlier = [path for path in Path(folder).glob("*") if _OUR_FILES.fullmatch(path.name)]
+        earlier = _our_files(Path(folder))
+        for path in (Path(folder, name) for name in self.files):
+            if path.suffix in C_SUFFIXES and path.exists() and path not in earlier:
+                raise InputError(f"{path}: not written by cgra-map, so it is not replaced; choose another folder")
         write_files(Path(folder), self.files, earlier)
 
     def __call__(self, *arguments: ArrayLike, max_cycles: int | None = None, **variables: ArrayLike) -> Any:
@@ -81,6 +90,7 @@ def map_kernel(
     compiler_flags: Sequence[str] = (),
     max_cycles: int | None = None,
     dump_passes: bool = False,
+    emit_c: bool = False,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Mapping:
     """Maps and verifies a kernel. Raises InputError for bad input, and CgraError if there is no verified mapping."""
@@ -115,6 +125,7 @@ def map_kernel(
         compiler_flags=compiler_flags,
         max_cycles=max_cycles or Options.max_cycles,
         dump_passes=dump_passes,
+        emit_c=emit_c,
         progress=progress,
     )
     outcome = run_pipeline(Path(path), array, options)
@@ -126,7 +137,7 @@ def load(folder: str | PathLike[str]) -> Mapping:
     from cgra_map.launch import Launch
 
     launch, report = Launch.read(Path(folder)), Path(folder, "report.json")
-    files = {path.name: read_text(path) for path in sorted(Path(folder).iterdir()) if _OUR_FILES.fullmatch(path.name)}
+    files = {path.name: read_text(path) for path in _our_files(Path(folder))}
     try:
         return Mapping(launch, json.loads(read_text(report)), lambda: files)
     except (ValueError, KeyError, TypeError) as error:

@@ -13,6 +13,8 @@ import numpy as np
 from dfg.errors import InputError, read_bytes
 from verifier.memory import MAX_MEMORY_BYTES, Data
 
+C_SUFFIXES = (".c", ".h")
+
 
 def read_data(path: Path) -> Data:
     try:
@@ -43,6 +45,19 @@ def check_folder(folder: Path) -> None:
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"{folder}: cannot write here, since {existing} is not a writable folder")
+
+
+def generated_mark(name: str) -> str:
+    """The first line of each C file that is ours to replace."""
+    return f"/* {name}: written by cgra-map, which replaces it. */\n"
+
+
+def is_generated_c(path: Path) -> bool:
+    if path.suffix not in C_SUFFIXES or not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    mark = os.fsencode(generated_mark(path.name))
+    with path.open("rb") as file:
+        return file.read(len(mark)) == mark
 
 
 def write_files(folder: Path, files: Mapping[str, str | bytes], obsolete: Iterable[Path] = ()) -> None:

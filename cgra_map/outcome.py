@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from cgra_map.launch import Launch, numbered
+from cgra_map.offload.emit import library_files
+from cgra_map.offload.signature import Signature
 from dfg.bare import unknown_opcodes
 from mapper.plan import Configuration
 from mapper.search import what_binds
@@ -34,6 +36,7 @@ class Outcome:
     seed: int
     stopped_by: str | None
     seconds: float
+    signature: Signature | None = None  # given if the C library is wanted
 
     def _figures(self, configuration: Configuration) -> dict[str, Any]:
         ii, bounds, operations = configuration.program.ii, configuration.bounds, len(configuration.graph.nodes)
@@ -84,4 +87,7 @@ class Outcome:
                 files[numbered("dfg.svg", position)] = render_svg(dot)
             except NoPictureError as error:
                 warnings.warn(f"no {numbered('dfg.svg', position)}: {error}", stacklevel=1)
+        if self.signature and self.evidence:
+            given = self.evidence.memory if self.evidence.is_users_data else None
+            files |= library_files(self.launch, self.signature, given)
         return files | {"report.json": json.dumps(self.report(), indent=1) + "\n"}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from arch.array import Array
 from cgra_map.launch import Launch
+from cgra_map.offload.signature import c_signature
 from cgra_map.outcome import Evidence, Outcome
 from dfg import bare
 from dfg.errors import InputError
@@ -37,6 +38,7 @@ class Options:
     compiler_flags: Sequence[str] = ()
     max_cycles: int = DEFAULT_MAX_CYCLES
     dump_passes: bool = False
+    emit_c: bool = False
     progress: Callable[[str], None] = lambda _: None
 
 
@@ -58,6 +60,8 @@ def _map_bare_graph(path: Path, array: Array, options: Options, started: float) 
         raise InputError(
             f"{path}: a bare graph is mapped as given; --inputs, --function, --alias and --unroll do not apply"
         )
+    if options.emit_c:
+        raise InputError(f"{path}: a bare graph has no function for --emit-c to write")
     graph = bare.read_bare_graph(path)
     search = _search(options)
     configuration = map_graph(graph, array, search)
@@ -76,6 +80,7 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
     sys.setrecursionlimit(max(previous_limit, _RECURSION_LIMIT))
     try:
         build, program, interface = translate(source)
+        signature = c_signature(source, interface) if options.emit_c else None
         if options.inputs is not None:
             Memory(interface, options.inputs, options.overlaps)  # bad data is reported before the search
         search = _search(options)
@@ -94,6 +99,5 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
         memory, simulation, given is not None, len(verifier.checked), sum(accesses.values()), len(accesses)
     )
     launch = Launch(array, programs, interface, least_cycles if is_exact else None)
-    return Outcome(
-        launch, configurations, evidence, options.seed, search.budget.stopped_by, time.perf_counter() - started
-    )
+    seconds = time.perf_counter() - started
+    return Outcome(launch, configurations, evidence, options.seed, search.budget.stopped_by, seconds, signature)

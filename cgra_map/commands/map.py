@@ -26,6 +26,7 @@ from cgra_map.summary import summary_lines
 @common.define_option
 @common.include_option
 @click.option("--dump-passes", is_flag=True, help="Also write the kernel as it is after each pass.")
+@click.option("--emit-c", is_flag=True, help="Also write a C library that runs the kernel on the array.")
 @common.json_option
 @click.version_option(package_name="cgra-map")
 def main(

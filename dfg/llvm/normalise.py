@@ -22,6 +22,7 @@ class Normalised:
     original: str  # the user's IR, less the functions that the kernel never reaches
     optimised: str
     aliases: tuple[tuple[str, ...], ...]
+    as_written: str
 
 
 def host_machine() -> Any:
@@ -128,7 +129,7 @@ def _with_separate_buffers(text: str, file: str, kernel: str, aliases: tuple[tup
 def normalise(content: str | bytes, file: str, wanted: str | None, alias_groups: list[list[str]]) -> Normalised:
     import llvmlite.binding as llvm
 
-    text = str(_parse(content, file))
+    text = as_written = str(_parse(content, file))
     kernel = choose_function(text, file, wanted)
     header = definitions(text)[kernel][0]
     # A struct passed by value is one more buffer.
@@ -149,4 +150,4 @@ def normalise(content: str | bytes, file: str, wanted: str | None, alias_groups:
     for option in _OPTIONS:
         llvm.set_option("cgra-map", option)
     _run_pipeline(module, 2)
-    return Normalised(kernel, original, str(module), aliases)
+    return Normalised(kernel, original, str(module), aliases, as_written)

@@ -31,6 +31,7 @@ class Source:
     function: Function
     original: str  # the IR that the native reference runs
     aliases: tuple[tuple[str, ...], ...]
+    as_written: str  # with the linkage and calling convention that the user's program links with
 
     @property
     def defined(self) -> set[str]:
@@ -93,4 +94,5 @@ def read_source(
         done = isolated(partial(normalise, content, str(path), function, [list(g) for g in aliases]), TOOL_SECONDS)
     except ChildDiedError as death:
         raise InputError(f"{path}: LLVM could not process this file: {death}") from None
-    return Source(Module(done.optimised, path.name).function(done.function), done.original, done.aliases)
+    parsed = Module(done.optimised, path.name).function(done.function)
+    return Source(parsed, done.original, done.aliases, done.as_written)

@@ -1,0 +1,1 @@
+"""The C offload library: its emitter, and the runtime that runs it on the simulator."""
