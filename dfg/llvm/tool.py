@@ -20,6 +20,6 @@ def run_tool(command: Sequence[str], path: Path, text: str = "") -> str:
     except subprocess.TimeoutExpired:
         raise InputError(f"{path}: the compiler did not finish within {TOOL_SECONDS} s") from None
     if done.returncode:
-        errors = re.findall(r"^.*\berror\b.*$", done.stderr, re.M)[:5] or done.stderr.strip().splitlines()[:5]
+        errors = re.findall(r"^.*\berror: .*$", done.stderr, re.M)[:5] or done.stderr.strip().splitlines()[:5]
         raise InputError(f"{path} does not compile:\n" + "\n".join(errors).replace(STDIN, str(path)))
     return done.stdout
