@@ -11,6 +11,8 @@ import numpy as np
 from arch.machine_files import bound_text, listing_text
 from cgra_map.launch import Launch, numbered
 from cgra_map.limits import limits_of
+from cgra_map.offload.emit import library_files
+from cgra_map.offload.signature import Signature
 from cgra_map.summary import result_lines
 from dfg.bare import unknown_opcodes
 from mapper.plan import Configuration
@@ -44,6 +46,7 @@ class Outcome:
     seconds: float
     path: Path  # of the kernel
     passes: dict[str, str] = field(default_factory=dict)
+    signature: Signature | None = None  # given if the C library is wanted
 
     def _figures(self, configuration: Configuration) -> dict[str, Any]:
         ii, bounds, operations = configuration.program.ii, configuration.bounds, len(configuration.graph.nodes)
@@ -112,10 +115,10 @@ class Outcome:
             pictures.append(Picture(each.graph, each.program, svg, report["configurations"][position]["limits"]))
         if evidence and evidence.is_users_data and self.launch.array.description.machine_files:
             files |= self._machine_files(evidence.memory)
-        title, run = (
-            f"{report['kernel']} on {report['arch']}",
-            (evidence.memory, evidence.simulation) if evidence else None,
-        )
+        if self.signature and evidence:
+            files |= library_files(self.launch, self.signature, evidence.memory if evidence.is_users_data else None)
+        title = f"{report['kernel']} on {report['arch']}"
+        run = (evidence.memory, evidence.simulation) if evidence else None
         files["report.json"] = json.dumps(report, indent=1) + "\n"
         files["report.html"] = report_html(
             title, result_lines(report), pictures, self.launch.array, run, self.path.parent

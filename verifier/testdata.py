@@ -1,5 +1,6 @@
 """Makes up data for a kernel whose meaning is unknown. A recipe that makes it misbehave is passed over."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -57,7 +58,11 @@ def _contents(symbol: Symbol, recipe: Recipe, elements: int, seed: list[int]) ->
 def _data(interface: Interface, recipe: Recipe, sizes: dict[str, int], seed: int) -> Data:
     data, integers = {}, 0
     for position, symbol in enumerate(interface.symbols):
-        if symbol.kind == "pointer":
+        if symbol.kind == "pointer" and symbol.size:
+            data[symbol.name] = _contents(symbol, recipe, math.prod(symbol.shape), [seed, position]).reshape(
+                symbol.shape
+            )
+        elif symbol.kind == "pointer":
             data[symbol.name] = _contents(symbol, recipe, sizes[symbol.name], [seed, position])
         elif symbol.kind == "private" or (symbol.kind == "global" and (symbol.initial or recipe.keeps_globals)):
             continue
@@ -84,7 +89,9 @@ def run_on_recipe(
     """Grows each buffer until the run stays inside it. Returns the memory before and after, and the outcome."""
     is_scarce = bool(array.description.memory.capacity)
     sizes = {
-        symbol.name: 1 if is_scarce else _FIRST_ELEMENTS for symbol in interface.symbols if symbol.kind == "pointer"
+        symbol.name: 1 if is_scarce else _FIRST_ELEMENTS
+        for symbol in interface.symbols
+        if symbol.kind == "pointer" and not symbol.size
     }
     while True:
         try:
