@@ -141,10 +141,15 @@ def map_kernel(kernel: Part, array: Array, factor: int | None, search: Search) -
     firsts = [
         found for part in planner.between_loops(kernel) for found in planner.first_mappings(part, MAX_CONFIGURATIONS)
     ]
-    finished = [(part, planner.finished(part, first)) for part, first in firsts]
+    parts, best = [part for part, _ in firsts], [mapped for _, mapped in firsts]
+    try:
+        for improve in (planner.finished, planner.on_corners):
+            for position, part in enumerate(parts):
+                best[position] = improve(part, best[position])
+    except KeyboardInterrupt:
+        search.budget.stopped_by = "interrupt"
     configurations, interface = [], kernel.interface
-    for part, found in finished:
-        mapped = planner.on_corners(part, found)
+    for part, mapped in zip(parts, best, strict=True):
         variant = mapped.candidate.variant
         interface = interface.with_buffers([*part.interface.symbols, *variant.spills])
         for position, (stage, program) in enumerate(zip(variant.stages, mapped.programs, strict=True)):

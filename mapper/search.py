@@ -135,7 +135,7 @@ def what_binds(bounds: Bounds, recurrences: bool = True) -> str:
         kind = "memory dependence" if through_memory else "recurrence"
         return f"a {kind} of {len(bounds.cycle)} operation{'s' * (len(bounds.cycle) > 1)}"
     if bounds.unit_kind == "memory":
-        return f"{bounds.unit_demand} memory accesses on {bounds.unit_supply} ports"
+        return f"{bounds.unit_demand} memory accesses on {bounds.unit_supply} port{'s' * (bounds.unit_supply > 1)}"
     if bounds.unit_kind == "unpipelined":
         return f"an unpipelined operation of {bounds.unit_demand} cycles"
     kind = "" if bounds.unit_kind == "tiles" else f"{bounds.unit_kind} "

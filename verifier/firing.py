@@ -161,10 +161,12 @@ class Code:
             self.lines.append(f"if v{a.node} is not None and v{b.node} is not None and {meet}: {failure}")
 
     def count_conflicts(self, accesses: list[Firing], banks: int, interleave: int) -> None:
-        """For the accesses of one cycle: a bank serves one at a time, and the whole array waits for it."""
+        """For one cycle's accesses: a bank serves one load and one store at a time, and the array waits for it."""
+        is_store = [each.opcode in STORES for each in accesses]
 
         def stalls(*addresses: int | None) -> int:
-            wanted = [address // interleave % banks for address in addresses if address is not None]
+            pairs = zip(addresses, is_store, strict=True)
+            wanted = [(address // interleave % banks, kind) for address, kind in pairs if address is not None]
             return max(map(wanted.count, wanted), default=1) - 1
 
         addresses = ", ".join(f"None if v{each.node} is None else p{each.node}" for each in accesses)

@@ -1,0 +1,131 @@
+"""Substitutes, widths and custom operations keep every value."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import HERE, KERNELS, arch_file, array, map_source, needs_compiler, opcodes
+
+import cgra_map
+from dfg import scalars
+from dfg.behaviour import parse_behaviour
+from dfg.graph import Graph, Immediate, Node, Use
+from dfg.interface import Interface
+from dfg.operations import DIVISIONS, INVERSE_TEST, OPERATIONS, evaluator
+from mapper.fit import fit
+from verifier.interpret import interpret
+from verifier.memory import Memory
+
+INTEGER_TESTS = [name for name in INVERSE_TEST if name[0] == "i"]
+ARITHMETIC = ["add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr", "smin", "smax", "umin", "umax", "abs"]
+
+
+def assert_keeps_value(opcode, type_, a, b, target, b_is_constant=False):
+    result = "i1" if opcode in INVERSE_TEST else type_
+    arity = OPERATIONS[opcode].arity
+    graph = Graph("f")
+    for payload in (a, b):
+        graph.add(Node("grant_once", (Immediate(scalars.to_bits(payload, type_)),), HERE, type_, type_))
+    graph.add(Node(opcode, (Use(0), Immediate(b) if b_is_constant else Use(1))[:arity], HERE, result, type_))
+    graph.add(Node("return_value", (Use(2),), HERE, result, result))
+    fitted = fit(graph, target)
+    assert {node.opcode for node in fitted.nodes.values()} <= target.opcodes
+    returned = interpret(fitted, Memory(Interface("f", (), result), {}), 2).returned
+    assert repr(returned) == repr(evaluator(opcode, result, type_)(*(a, b)[:arity]))
+
+
+def payloads(type_):
+    most = scalars.mask(type_)
+    return st.integers(0, most) | st.sampled_from([0, 1, 2, 7, most // 2, most // 2 + 1, most])
+
+
+@given(payloads("i32"), payloads("i32"))
+def test_any_compare_from_any_ordered_one(a, b):
+    for kept, opcode in itertools.product(["icmp_slt", "icmp_uge"], [*INTEGER_TESTS, "smin", "umax", "abs"]):
+        missing = [name for name in [*INTEGER_TESTS, "smin", "smax", "umin", "umax", "abs"] if name != kept]
+        assert_keeps_value(opcode, "i32", a, b, array(rows=1, columns=1, without=missing))
+
+
+@given(st.data(), st.sampled_from(["i8", "i32", "i64"]), st.sampled_from(sorted(DIVISIONS)))
+def test_division_by_a_constant(data, type_, opcode):
+    a, divisor = data.draw(payloads(type_)), data.draw(payloads(type_).filter(bool))
+    assert_keeps_value(opcode, type_, a, divisor, array(rows=1, columns=1, without=sorted(DIVISIONS)), True)
+
+
+@given(payloads("i32"), st.integers(0, 15))
+def test_arithmetic_with_a_constant(a, k):
+    for opcode in ("sub", "xor", "or", "and", "shl", "lshr", "ashr"):
+        assert_keeps_value(opcode, "i32", a, k, array(rows=1, columns=1, without=[opcode]), True)
+    assert_keeps_value("mul", "i32", a, k + 1, array(rows=1, columns=1, without=["mul"]), True)
+
+
+@given(st.floats(), st.floats())
+def test_float_substitutes(a, b):
+    for opcode in ("fmin", "fmax", "fsub", "fcmp_olt", "fcmp_une"):
+        assert_keeps_value(opcode, "f64", a, b, array(rows=1, columns=1, without=[opcode]))
+
+
+@given(st.data(), st.sampled_from(["i1", "i8", "i16"]))
+def test_narrow_types_in_whole_words(data, type_):
+    a, b, target = data.draw(payloads(type_)), data.draw(payloads(type_)), array(data_width=32, narrow_types=False)
+    for opcode in [*ARITHMETIC, *INTEGER_TESTS, *(sorted(DIVISIONS) if b else ())]:
+        assert_keeps_value(opcode, type_, a, b % scalars.width(type_) if "sh" in opcode else b, target)
+
+
+def test_plain_accesses_stand_in_for_indexed_ones(tmp_path):
+    target = arch_file(tmp_path, without=["load_indexed", "store_indexed"])
+    assert {"load", "store"} <= set(opcodes(cgra_map.map_kernel(KERNELS / "histogram.ll", target, unroll=2)))
+
+
+@needs_compiler
+def test_values_are_narrowed_only_where_that_is_safe(tmp_path):
+    source = "int f(int *a) { return (long long)a[0] * a[1] >> SHIFT; }"
+    assert map_source(tmp_path, source, arch={"data_width": 32}, compiler_flags=["-DSHIFT=0"]).verified
+    with pytest.raises(cgra_map.InputError, match=r"kernel\.c:1: cannot compile .shr on values that may need 64 bits"):
+        map_source(tmp_path, source, arch={"data_width": 32}, compiler_flags=["-DSHIFT=16"])
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    ("behaviour", "type_", "c_type", "statement", "is_used"),
+    [
+        ("mac(a, b, c) = a * b + c", "FP32", "float", "z[i] + x[i] * y[i]", True),
+        ("mac(a, b, c) = c + b * a", "f64", "double", "x[i] * y[i] + z[i]", True),
+        ("mac(a, b, c) = a * b + c", "i32", "int", "z[i] + y[i] * x[i]", True),
+        ("mean(a, b) = (a + b) / 2", "f32", "float", "(x[i] + y[i]) / 2", True),
+        ("gap(a, b) = abs(a - b) * 4", "i32", "int", "4 * __builtin_abs(x[i] - y[i])", True),
+        ("square(a, b) = (a - b) * (a - b)", "f32", "float", "(x[i] - y[i]) * (x[i] - y[i])", True),
+        ("mac(a, b, c) = a * b + c", "f32", "float", "__builtin_fmaf(x[i], y[i], z[i])", False),  # rounds once
+        ("third(a, b) = (a + b) / 3", "f32", "float", "(x[i] + y[i]) * (1.0f / 3)", False),
+        ("mac(a, b, c) = a * b + c", "f64", "float", "x[i] * y[i] + z[i]", False),
+    ],
+)
+def test_custom_operations(tmp_path, behaviour, type_, c_type, statement, is_used):
+    source = f"void f({c_type} *x, {c_type} *y, {c_type} *z) {{ for (int i = 0; i < 64; i++) z[i] = {statement}; }}"
+    arch = {"custom_operations": [{"behaviour": behaviour, "type": type_, "tiles": [[1, 1]]}], "without": ["fmul_fadd"]}
+    mapping = map_source(tmp_path, source, arch=arch)
+    assert (behaviour.split("(")[0] in opcodes(mapping)) == is_used
+    mapping.save(tmp_path / "out")
+    dtype = {"float": np.float32, "double": np.float64, "int": np.int32}[c_type]
+    first, second = ([np.arange(64, dtype=dtype) * scale for scale in (1, 2, 3)] for _ in range(2))
+    mapping(*first)
+    cgra_map.load(tmp_path / "out")(*second)
+    assert first[2].tolist() == second[2].tolist() != (3 * first[0]).tolist()
+
+
+def test_a_slow_custom_operation_is_left_unused(tmp_path):
+    slow = {"behaviour": "mac(a, b, c) = a * b + c", "type": "i32", "latency": 4}
+    assert "mac" not in opcodes(
+        cgra_map.map_kernel(KERNELS / "dot.ll", arch_file(tmp_path, custom_operations=[slow]), unroll=1)
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["f(a) = __import__('os').getpid()", "f(a) = a.real", "f(a, b) = a + 1", "f(a) = a ** 2", "f(a, b) = a / b", "add(a) = -a", "f = 1", "f(a) = a + 0.5"],
+)  # fmt: skip
+def test_behaviours_are_only_arithmetic(line):
+    with pytest.raises(ValueError, match=r"\w"):
+        parse_behaviour(line, "i32")

@@ -1,0 +1,122 @@
+"""One tiny case for each bound and each CP-SAT constraint, then random graphs against the rule check."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import HERE, array, bare
+
+from arch.schema import Restrictions
+from dfg.graph import Immediate, Node
+from mapper.attempt import Budget
+from mapper.bounds import lower_bounds
+from mapper.exact import PlacementModel
+from mapper.plan import map_graph
+from mapper.problem import Fabric, Placement, Problem, ints
+from mapper.registers import Stay, assign_registers
+from mapper.search import NoMappingError, Search
+from verifier.rules import violations
+
+
+def problem(graph, **fields):
+    return Problem(graph, Fabric(array(**fields)))
+
+
+@pytest.mark.parametrize(
+    ("graph", "fields", "recurrence", "units"),
+    [
+        (bare(["add"] * 5, [(0, 1), (1, 2), (2, 3), (3, 4), (4, 0, 2)]), {}, 3, 1),  # 5 cycles over 2 iterations
+        (bare(["add", "mul"], [(0, 1), (1, 0, 1)]), {"latency": {"mul": 3}}, 4, 1),
+        (bare(["load", "add", "store"], [(0, 1), (1, 2)], [(2, 0, 1)]), {}, 3, 1),
+        (bare(["add"] * 17), {}, 1, 2),
+        (bare(["load"] * 8), {}, 1, 2),  # on 7 ports
+        (bare(["mul"] * 3), {"operations": ["add"], "tiles": [{"at": [1, 1], "operations": ["mul"]}]}, 1, 3),
+        (bare(["sdiv"]), {"latency": {"div": 6}, "unpipelined": ["div"]}, 1, 6),
+    ],
+)
+def test_bounds(graph, fields, recurrence, units):
+    bounds = lower_bounds(problem(graph, **fields))
+    assert (bounds.recurrence, bounds.units) == (recurrence, units)
+
+
+def solve(graph, ii, tiles, free=(), **fields):
+    start = Placement(ints(tiles), ints([0] * len(tiles)))
+    return PlacementModel(problem(graph, **fields), ii, start, set(free), 12).solve(1, 60, 0)
+
+
+def test_one_tile_each():
+    tiles = [{"at": [3, 3], "operations": ["mul"]}]
+    assert solve(bare(["mul"]), 1, [0], free=[0], operations=["add"], tiles=tiles).tile.tolist() == [15]
+
+
+def test_one_operation_per_slot():
+    assert solve(bare(["add"] * 3), 2, [0, 0, 0]) is None
+    assert sorted(solve(bare(["add"] * 3), 3, [0, 0, 0]).time % 3) == [0, 1, 2]
+
+
+def test_an_unpipelined_operation_holds_its_tile():
+    fields = {"latency": {"mul": 3}, "unpipelined": ["mul"]}
+    assert solve(bare(["mul", "add"]), 3, [0, 0], **fields) is None
+    time = solve(bare(["mul", "add"]), 4, [0, 0], **fields).time
+    assert (time[1] - time[0]) % 4 == 3
+
+
+def test_value_arrives_in_time():
+    time = solve(bare(["add", "add"], [(0, 1)]), 1, [0, 15]).time
+    assert time[1] - time[0] == 6  # from corner to corner
+    there_and_back = bare(["add", "add"], [(0, 1), (1, 0, 1)])
+    assert solve(there_and_back, 3, [0, 2]) is None
+    assert solve(there_and_back, 4, [0, 2])
+
+
+def test_immediates_within_one_ii():
+    graph = bare(["add"] * 3, [(0, 1), (1, 2)])
+    for number in (0, 2):
+        graph.nodes[number] = Node("add", (*graph.nodes[number].operands, Immediate(1)), HERE)
+    # The two on tile 0 are at least four cycles apart.
+    assert solve(graph, 3, [0, 2, 0])
+    assert solve(graph, 3, [0, 2, 0], immediates={"within_one_ii": True}) is None
+
+
+def test_registers_respect_bank_ports():
+    tile = array(registers=16, register_banks=2).tiles[0, 0]
+    # The first two share a write slot, and the third shares a read slot with each.
+    stays = [Stay(0, {1}), Stay(0, {2}), Stay(-1, {1, 2})]
+    assert not assign_registers(tile, stays, 4, Restrictions(), {})
+    assert assign_registers(tile, stays[:2], 4, Restrictions(), {})
+    assert {stay.register // 8 for stay in stays[:2]} == {0, 1}
+
+
+def test_a_failure_says_what_ran_out():
+    # Three values cannot reach one tile together over its two links, and there are no registers.
+    graph = bare(["add"] * 4, [(0, 3), (1, 3), (2, 3)])
+    with pytest.raises(NoMappingError, match=r"(links|registers) ran out; add"):
+        map_graph(graph, array(rows=2, columns=2, registers=0, control_words=2), Search(0, Budget(), print))
+
+
+@st.composite
+def graphs(draw):
+    count = draw(st.integers(1, 24))
+    opcodes = [draw(st.sampled_from(["add", "mul", "load", "sdiv"])) for _ in range(count)]
+    edges = [(draw(st.integers(0, node - 1)), node) for node in range(1, count) for _ in range(draw(st.integers(0, 2)))]
+    nodes = st.integers(0, count - 1)
+    edges += draw(st.lists(st.tuples(nodes, nodes, st.integers(1, 2)), max_size=2))
+    return bare(opcodes, edges, draw(st.lists(st.tuples(nodes, nodes, st.integers(1, 2)), max_size=2)))
+
+
+ARRAYS = [
+    {},
+    {"topology": "torus", "latency": {"mul": 3, "load": 2}},
+    {"topology": "one_hop", "link_latency": 2},
+    {"topology": "king_mesh", "registers": 4, "register_banks": 2},
+    {"latency": {"div": 3}, "unpipelined": ["div"], "tiles": [{"at": [1, 1], "missing": True}]},
+    {"restrictions": {"register_moves": False, "read_during_write": False, "loads_into_registers": True}},
+]
+
+
+@settings(max_examples=40)
+@given(graphs(), st.sampled_from(ARRAYS))
+def test_random_graphs_pass_the_rule_check(graph, fields):
+    target = array(control_words=64, **fields)
+    mapped = map_graph(graph.renumbered(), target, Search(0, Budget(), lambda _: None))
+    assert violations(mapped.program, target, mapped.graph) == []
+    assert mapped.program.ii >= mapped.bounds.ii

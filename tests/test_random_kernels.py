@@ -1,0 +1,15 @@
+import fuzz
+import pytest
+from support import needs_compiler
+
+pytestmark = needs_compiler
+
+
+@pytest.mark.parametrize("seed", [*range(60), 123, 294, 328])
+def test_graphs_match_native_code(seed):
+    assert fuzz.check_graphs(seed) == "right"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_mappings_match_native_code(seed):
+    assert fuzz.check_mapped(seed).startswith("right")
