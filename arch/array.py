@@ -5,7 +5,7 @@ from functools import cached_property
 
 from arch.schema import Description, Position, TileChange
 from dfg.behaviour import parse_behaviour
-from dfg.hints import Hints
+from dfg.hints import MAX_NODES, Hints
 from dfg.operations import LOADS, OPERATIONS, OPTIONAL_UNITS, RETURNS, STORES, UNITS
 
 _SIDES = {(0, 1): "NORTH", (0, -1): "SOUTH", (1, 0): "EAST", (-1, 0): "WEST"}
@@ -155,7 +155,11 @@ class Array:
 
     @property
     def hints(self) -> Hints:
-        return Hints(self.description.data_width, "counter" in self.opcodes, self.restrictions.first_firing_is_true)
+        # Fusing can shrink a graph, but not by this much.
+        nodes = min(MAX_NODES, 64 + 4 * len(self.tiles) * self.description.control_words)
+        return Hints(
+            self.description.data_width, nodes, "counter" in self.opcodes, self.restrictions.first_firing_is_true
+        )
 
     def corner(self, side: int) -> "Array":
         """The tiles with x and y below `side`, and the links between them."""

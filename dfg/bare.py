@@ -10,10 +10,10 @@ import networkx as nx
 
 from dfg.errors import InputError, Location, read_text
 from dfg.graph import Graph, Immediate, Node, Operand, Order, Use
+from dfg.hints import MAX_NODES
 from dfg.operations import OPERATIONS
 
 SUFFIXES = (".dot", ".gv", ".xml")
-MAX_NODES = 5000
 MAX_FILE_BYTES = 4 << 20
 
 _SPELLINGS = {

@@ -65,6 +65,7 @@ class Graph:
     nodes: dict[int, Node] = field(default_factory=dict)
     orders: list[Order] = field(default_factory=list)
     buffers: frozenset[str] = frozenset()  # the symbols that are addresses
+    is_oversized: bool = False  # too large to map, so its orders were not worked out
     executable: bool = True  # False for a bare graph, which has structure but no meaning
 
     def add(self, node: Node) -> int:

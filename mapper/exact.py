@@ -1,6 +1,6 @@
 """CP-SAT placement and modulo scheduling, in a neighbourhood of a placement that may still have late values.
 
-The free nodes may take any tile that can run them; every node may move in time.
+The free nodes may take any of the nearest tiles that can run them; every node may move in time.
 """
 
 from collections import Counter
@@ -12,16 +12,18 @@ from mapper.problem import Edge, Placement, Problem, ints
 
 Sum = cp_model.LinearExpr | int
 
+_CHOICES = 16
+
 
 class PlacementModel:
     def __init__(self, problem: Problem, ii: int, start: Placement, free: set[int], horizon: int) -> None:
         self.problem, self.ii, self.model = problem, ii, cp_model.CpModel()
         self.hops: list[list[int]] = problem.fabric.hops.tolist()
         self.time = [self.model.new_int_var(earliest, horizon, "") for earliest in problem.earliest(ii)]
-        self.on_tile = [
-            {tile: self.model.new_bool_var("") for tile in (allowed if node in free else [int(start.tile[node])])}
-            for node, allowed in enumerate(problem.allowed)
-        ]
+        self.on_tile: list[dict[int, cp_model.IntVar]] = []
+        for node, (allowed, now) in enumerate(zip(problem.allowed, start.tile.tolist(), strict=True)):
+            near = sorted(allowed, key=self.hops[now].__getitem__)[:_CHOICES] if node in free else [now]
+            self.on_tile.append({tile: self.model.new_bool_var("") for tile in sorted(near)})
         self.slot = [self.model.new_int_var(0, ii - 1, "") for _ in self.time]
         self.extra_hops: list[Sum] = []
         self.one_tile_each()

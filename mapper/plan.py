@@ -19,6 +19,7 @@ from mapper.search import NoMappingError, Search, Target
 from mapper.unrolling import Candidate, Mapped
 
 MAX_CONFIGURATIONS = 64
+_CLEAR_GAIN = 1.05
 _COMFORTABLE = 0.6  # the share of the control memory beyond which code outside loops is cut off
 
 
@@ -79,7 +80,7 @@ class _Planner:
 
     def is_comfortable(self, part: Part) -> bool:
         target = self.base(part).targets[0]
-        return target.bounds.ii <= _COMFORTABLE * target.highest_ii
+        return target.fits and target.bounds.ii <= _COMFORTABLE * target.highest_ii
 
     def halves(self, part: Part) -> list[Part]:
         """Cuts off the longer stretch of code outside the loops; nothing if there is none."""
@@ -124,7 +125,8 @@ class _Planner:
                 # The presets' sizes are searched whenever they could win, the others when they are likely to.
                 is_preset = side & (side - 1) == 0
                 if any(
-                    (each.fewest_cycles if is_preset else each.likely_cycles()) < best.cycles for each in candidates
+                    (each.fewest_cycles if is_preset else each.likely_cycles() * _CLEAR_GAIN) < best.cycles
+                    for each in candidates
                 ):
                     smaller = self.finished(part, unrolling.first_mapping(self.search, self.base(part, fabric)))
                     best = min(best, smaller, key=lambda mapped: mapped.cycles)

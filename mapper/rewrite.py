@@ -41,7 +41,7 @@ def has_effect(node: Node) -> bool:
 
 def rewritten(graph: Graph, rule: Rule) -> Graph:
     """The rule sees, and answers with, the old graph's uses. Equal nodes are shared and unused ones dropped."""
-    result = Graph(graph.name, buffers=graph.buffers)
+    result = replace(graph, nodes={}, orders=[])
     now: dict[int, Operand] = {}
     made: dict[tuple[object, ...], int] = {}
 

@@ -67,7 +67,7 @@ class Target:
 
     @property
     def fits(self) -> bool:
-        return self.bounds.ii <= self.highest_ii
+        return self.bounds.ii <= self.highest_ii and not self.problem.graph.is_oversized
 
 
 def compile_search() -> None:
@@ -144,6 +144,10 @@ def what_binds(bounds: Bounds, recurrences: bool = True) -> str:
 
 def too_big(target: Target) -> str:
     graph, array = target.problem.graph, target.problem.fabric.array
+    if target.bounds.ii <= target.highest_ii:
+        return (
+            f"{graph.name} has {target.problem.size:,} operations in one loop; the limit is {array.hints.most_nodes:,}"
+        )
     is_recurrence = target.bounds.recurrence > target.highest_ii
     advice = "raise control_words" if is_recurrence else "use a larger array or raise control_words"
     if graph.executable:

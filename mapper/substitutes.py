@@ -11,7 +11,7 @@ from dfg.operations import INVERSE_TEST, OPERATIONS
 from dfg.scalars import BOOL
 from mapper.rewrite import New, Term, as_new, new, rewritten
 
-_DEPTH = 4
+_DEPTH = 5
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 
 
@@ -177,7 +177,8 @@ class _Chooser:
 def missing_operation(node: Node, array: Array) -> UnsupportedError:
     unit = OPERATIONS[node.opcode].unit
     where = "`operations`, and give `memory` some tiles" if unit.startswith("mem") else "`operations`"
-    advice = f"no tile of {array.name} has it or an exact substitute; add `{unit}` to the architecture file's {where}"
+    cure = "take it out of `without`" if node.opcode in array.description.without else f"add `{unit}` to {where}"
+    advice = f"no tile of {array.name} has it or an exact substitute; in the architecture file, {cure}"
     return UnsupportedError(f"the operation {node.opcode}", advice, node.location)
 
 

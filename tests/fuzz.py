@@ -1,4 +1,4 @@
-"""Compares random kernels with native execution: `python tests/fuzz.py graph|mapped FIRST COUNT`."""
+"""Compares random kernels with native execution: `python tests/fuzz.py graph|narrow|mapped FIRST COUNT`."""
 
 import math
 import random
@@ -15,12 +15,14 @@ from random_kernels import Kernel
 
 from arch.read import build_array
 from cgra_map.pipeline import Options, run_pipeline
+from dfg.errors import UnsupportedError
 from dfg.llvm.read import find_compiler, read_source
 from dfg.lower.split import cuts_between_loops
 from dfg.lower.translate import translate
 from dfg.lower.variants import Part, Unrolling
 from dfg.operations import LOADS, STORES
 from dfg.scalars import size_of
+from mapper.fit import fit
 from mapper.search import NoMappingError
 from verifier.interpret import interpret
 from verifier.memory import Memory
@@ -94,6 +96,37 @@ def check_graphs(seed):
     return "right"
 
 
+NARROW_ARRAY = {
+    "rows": 16,
+    "columns": 16,
+    "data_width": 32,
+    "narrow_types": False,
+    "operations": ["all", "counter"],
+    "without": ["icmp_sge", "icmp_ne", "smax", "smin", "umin", "load_indexed", "store_indexed"],
+    "restrictions": {"first_firing_is_true": True},
+}
+
+
+def check_narrow(seed):
+    """Fits a kernel of 32-bit types to an array that lacks much, and interprets that graph."""
+    kernel, array = Kernel(seed, narrow=True), build_array(NARROW_ARRAY, "array")
+    with tempfile.TemporaryDirectory() as folder:
+        ir, aliases = compile_kernel(kernel, folder)
+        source = read_source(ir, None, aliases)
+    part = Part(*translate(source, array.hints), "saved")
+    try:
+        graph = fit(part.lower(Unrolling(1 + seed % 3)).stages[0].graph, array)
+    except UnsupportedError:
+        return "refused"
+
+    def execute(inputs, overlaps):
+        memory = Memory(part.interface, inputs, overlaps, array)
+        return memory.outputs(interpret(graph, memory, 200_000).returned)
+
+    assert_same(kernel, source, part.interface, execute)
+    return "right"
+
+
 def check_mapped(seed):
     """Maps a kernel on a 4x4 array or, if it is too big for that, a larger one, and simulates it."""
     kernel = Kernel(seed, statements=5)
@@ -116,7 +149,7 @@ def check_mapped(seed):
 def _attempt(task):
     sys.setrecursionlimit(100_000)
     try:
-        return {"graph": check_graphs, "mapped": check_mapped}[task[0]](task[1])
+        return {"graph": check_graphs, "narrow": check_narrow, "mapped": check_mapped}[task[0]](task[1])
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         print(f"seed {task[1]}: {Path(frame.filename).name}:{frame.lineno}: {error!r:.200}", flush=True)

@@ -23,7 +23,7 @@ CFLAGS = ["-O0", "-O1 -g", "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-lo
 
 
 class Kernel:
-    def __init__(self, seed, statements=7):
+    def __init__(self, seed, statements=7, narrow=False):
         self.random = pick = random.Random(seed)
         self.seed, self.budget, self.names = seed, pick.randint(2, statements), 0
         self.arrays = {name: pick.choice([*TYPES, "int", "int", "int"]) for name in "abc"}
@@ -42,6 +42,11 @@ class Kernel:
             f"{type_} {name} = {pick.choice(['0', '1', 'n', '7'])};\n" for name, type_ in self.variables.items()
         )
         self.source = f"unsigned kernel({parameters}, int n, int m) {{\n{starts}{body}return {self.result()};\n}}\n"
+        if narrow:
+            for wide, short in (("long long", "int"), ("double", "float"), ("1e6", "1e6f"), ("ctzll", "ctz")):
+                self.source = self.source.replace(wide, short)
+                self.arrays = {name: type_.replace(wide, short) for name, type_ in self.arrays.items()}
+            self.arrays = {name: type_.replace("unsigned int", "unsigned") for name, type_ in self.arrays.items()}
 
     def result(self):
         kept = [self.as_integer(name, type_) for name, type_ in self.variables.items() if self.random.random() < 0.6]

@@ -36,6 +36,7 @@ PROGRAMS = {
     "closed form": "long long f(long long n, long long *o) { long long s = 0; for (long long i = 0; i < n; i++) s += i * i; return *o = s; }",
     "helpers": '#include <stdio.h>\nstatic int twice(int x) { return 2 * x; }\nvoid f(int *a) { for (int i = 0; i < 99; i++) a[i] = twice(a[i]); }\nint main(void) { int a[99] = {1}; f(a); printf("%d", a[0]); }',
     "unset": "void f(float *a) { float last; for (int i = 0; i < 9; i++) { float now = a[i]; a[i] = last; last = now; } }",
+    "null": "int f(int *a, int *b) { int *p = 0, *q = 0, n = 0; for (int i = 0; i < 30; i++) { n += p == q; p = a[i] & 1 ? a + i : 0; q = b[i] & 1 ? b + i : 0; } return p ? *p + n : n; }",
     "booleans": "_Bool f(_Bool *a, unsigned char k, int n) { _Bool any = 0; for (int i = 0; i < n; i++) any |= (a[i] = i > k / 4); return any; }",
 }  # fmt: skip
 
@@ -58,7 +59,7 @@ def assert_maps(folder, path, **options):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_program(tmp_path, name, flags):
     report = assert_maps(tmp_path, compiled(tmp_path, PROGRAMS[name], flags))
-    assert flags == "-O3" or report["accesses_run"] == report["accesses"]
+    assert flags == "-O3" or name == "null" or report["accesses_run"] == report["accesses"]
 
 
 @pytest.mark.parametrize("target", ["i386-linux-gnu", "riscv32-none-elf", "armv7-none-eabi", "aarch64-linux-gnu"])
@@ -107,7 +108,10 @@ def test_long_loops_get_their_own_configurations_and_short_ones_share(tmp_path):
     source = (
         "void f(int *a, int *b) { for (int i = 0; i < N; i++) a[i] += 1; for (int i = 0; i < N; i++) b[i] *= a[i]; }"
     )
-    counts = [len(map_source(tmp_path, source, compiler_flags=[f"-DN={n}"]).report["configurations"]) for n in (3, 300)]
+    counts = [
+        len(map_source(tmp_path, source, unroll="auto", compiler_flags=[f"-DN={n}"]).report["configurations"])
+        for n in (3, 300)
+    ]
     assert counts == [1, 2]
 
 
@@ -125,6 +129,7 @@ def test_overlapping_buffers(tmp_path):
     [
         ("return n < 2 ? n : f(a, n - 1) * f(a, n - 2) + a[n];", "the recursive call to f"),
         ("extern int g(int); return g(n);", "the call to g"),
+        ("if (n < 0) __builtin_abort(); return *a;", "the call to abort, which ends the program"),
         ("return __atomic_fetch_add(a, 1, 5);", "an atomic operation"),
         ('__asm__ volatile("nop"); return 0;', "inline assembly"),
         ("if (*a) goto in; while (n < 99) { a[n++] = 1; in: a[n += a[n]]++; } return n;", "irreducible control flow"),

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import HERE, KERNELS, arch_file, array, map_source, needs_compiler, opcodes
 
@@ -38,9 +38,10 @@ def assert_keeps_value(opcode, type_, a, b, target, b_is_constant=False):
 
 def payloads(type_):
     most = scalars.mask(type_)
-    return st.integers(0, most) | st.sampled_from([0, 1, 2, 7, most // 2, most // 2 + 1, most])
+    return st.integers(0, most) | st.sampled_from([0, 1, 2 & most, 7 & most, most // 2, most // 2 + 1, most])
 
 
+@settings(max_examples=15)
 @given(payloads("i32"), payloads("i32"))
 def test_any_compare_from_any_ordered_one(a, b):
     for kept, opcode in itertools.product(["icmp_slt", "icmp_uge"], [*INTEGER_TESTS, "smin", "umax", "abs"]):

@@ -38,8 +38,8 @@ def test_bounds(graph, fields, recurrence, units):
     assert (bounds.recurrence, bounds.units) == (recurrence, units)
 
 
-def solve(graph, ii, tiles, free=(), **fields):
-    start = Placement(ints(tiles), ints([0] * len(tiles)))
+def solve(graph, ii, start_tiles, free=(), **fields):
+    start = Placement(ints(start_tiles), ints([0] * len(start_tiles)))
     return PlacementModel(problem(graph, **fields), ii, start, set(free), 12).solve(1, 60, 0)
 
 

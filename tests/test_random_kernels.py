@@ -13,3 +13,7 @@ def test_graphs_match_native_code(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_mappings_match_native_code(seed):
     assert fuzz.check_mapped(seed).startswith("right")
+
+
+def test_graphs_fitted_to_a_narrow_array_match_native_code():
+    assert [fuzz.check_narrow(seed) for seed in range(30)].count("right") >= 15

@@ -43,7 +43,7 @@ def test_picking_a_node_and_stepping_through_the_run(page, tmp_path):
 
 
 def test_a_large_mapping_zooms_to_the_picked_node(page, tmp_path):
-    mapping = cgra_map.map_kernel(KERNELS / "gemv.ll", "8x8", unroll=120)
+    mapping = cgra_map.map_kernel(KERNELS / "fft.ll", "8x8", unroll=16)
     mapping.save(tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("#schedule td[data-node]").count() == mapping.operations > 400

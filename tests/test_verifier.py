@@ -76,7 +76,7 @@ def test_a_mismatch_names_the_first_wrong_value(outcome):
     graph = replace(
         mapped.graph, nodes=mapped.graph.nodes | {product.id: replace(mapped.graph.nodes[product.id], opcode="add")}
     )
-    with pytest.raises(VerificationError, match=r"y\[0\] is .* store_indexed.*the lowering is wrong"):
+    with pytest.raises(VerificationError, match=r"y\[0\] is .*store_indexed.*the lowering is wrong"):
         verifier_of(outcome, broken, graph).run(outcome.evidence.memory, 0, 0, 8)
 
 

@@ -22,7 +22,7 @@ def types_fit_the_data_path(program: TileProgram, array: Array) -> Iterator[str]
     description = array.description
     for each in program.operations.values():
         is_access = each.opcode in LOADS | STORES
-        for type_ in (each.type, each.source_type) if each.is_typed else ():
+        for type_ in sorted({each.type, each.source_type}) if each.is_typed else ():
             is_narrow = type_[0] == "i" and 1 < scalars.width(type_) < description.data_width
             if scalars.width(type_) > description.data_width:
                 yield f"{each}: {type_} is wider than the data path"

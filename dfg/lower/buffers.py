@@ -13,6 +13,7 @@ from dfg.llvm.text import source_name
 from dfg.scalars import MEMORY_FORMATS, size_of
 
 MAX_BUFFER_BYTES = 1 << 30
+NULL = ""  # stands among the buffers that a pointer can reach if it may be null
 
 
 def stack_name(alloca: Instruction) -> str:
@@ -35,7 +36,7 @@ class Provenance:
         instructions = [instruction for block in function.blocks.values() for instruction in block]
         self.reach |= {each.name: frozenset({stack_name(each)}) for each in instructions if each.opcode == "alloca"}
         self.globals = global_names(function)
-        self.everything = frozenset(self.globals.values()).union(*self.reach.values())
+        self.everything = frozenset({NULL, *self.globals.values()}).union(*self.reach.values())
         derived = [each for each in instructions if each.name and each.opcode != "alloca"]
         while sum(map(self._update, derived)):
             pass
@@ -50,6 +51,8 @@ class Provenance:
             return self.reach.get(term.name, frozenset())
         if isinstance(term, GlobalAddress):
             return frozenset({self.globals[term.name]} if term.name in self.globals else ())
+        if isinstance(term, Literal) and term.type.kind == "ptr":
+            return frozenset({NULL})
         if isinstance(term, Literal):
             return frozenset().union(*map(self.of, term.value if isinstance(term.value, tuple) else ()))
         if term.opcode == "inttoptr":

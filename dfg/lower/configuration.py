@@ -42,6 +42,9 @@ def build_graph(build: Builder, program: Program, interface: Interface) -> Graph
     tick = balance(build, flatten(build, program, interface))
     graph, placed, end = Predicator(build, tick, interface).run()
     graph.drop_unused([end, *(node for effect, node in placed.items() if effect.op == "store")])
+    if len(graph.nodes) > build.hints.most_nodes:
+        graph.is_oversized = True
+        return graph.renumbered()
     placed = {effect: node for effect, node in placed.items() if node in graph.nodes}
     orders = [
         Order(placed[before], placed[after], distance)

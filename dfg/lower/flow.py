@@ -6,6 +6,7 @@ import networkx as nx
 
 from dfg.errors import UnsupportedError
 from dfg.llvm.syntax import Function
+from dfg.llvm.text import source_name
 
 MAX_NESTING = 12
 RETURN = "\nreturn"  # no block can have this name
@@ -39,6 +40,13 @@ def successors(function: Function) -> "nx.DiGraph[str]":
     if not nx.is_directed_acyclic_graph(endless := graph.subgraph(set(graph) - returning)):
         location = function.blocks[nx.find_cycle(endless)[0][0]][-1].location
         raise UnsupportedError("a loop that never ends", "give it an exit", location)
+    for name in sorted(nx.descendants(graph, entry) - returning):
+        for call in function.blocks[name]:
+            if call.callee and (not call.callee.startswith("llvm.") or call.callee.endswith("trap")):
+                advice = "return an error code instead, or compile with -DNDEBUG if this is an assert"
+                raise UnsupportedError(
+                    f"the call to {source_name(call.callee)}, which ends the program", advice, call.location
+                )
     live = returning & (nx.descendants(graph, entry) | {entry})
     graph.remove_nodes_from([name for name in list(graph) if name not in live])
     return graph

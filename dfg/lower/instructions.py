@@ -13,7 +13,7 @@ from dfg.llvm.syntax import GlobalAddress, Instruction, Local, Term, Type
 from dfg.llvm.text import source_name
 from dfg.lower import intrinsics, wide
 from dfg.lower.accesses import Emitter, Pointer
-from dfg.lower.buffers import Provenance, stack_name
+from dfg.lower.buffers import NULL, Provenance, stack_name
 from dfg.lower.builder import Builder
 from dfg.lower.linear import linear
 from dfg.lower.value import Value
@@ -110,7 +110,7 @@ class Instructions:
         return [known] if known else [self.build.resize(each, WORD, signed=True) for each in self.term(term)]
 
     def pointer(self, term: Term, lane: int = 0) -> Pointer:
-        if not (buffers := self.provenance.of(term)):
+        if not (buffers := self.provenance.of(term) - {NULL}):
             raise UnsupportedError("an access through a null or absolute address", "pass the memory in as a buffer")
         return Pointer(self.term(term)[lane], buffers)
 
@@ -146,7 +146,7 @@ class Instructions:
 
     def _compare_buffers(self, opcode: str, terms: list[Term], operands: list[Scalars]) -> Scalars | None:
         """Compares that the memory layout settles: separate buffers lie in order, with a gap between them."""
-        order = [self.interface.group_of(symbol.name) for symbol in self.interface.buffers]
+        order = [NULL, *(self.interface.group_of(symbol.name) for symbol in self.interface.buffers)]
         if terms[0].type.kind == "ptr":
             groups = [set(map(self.interface.group_of, self.provenance.of(term))) for term in terms]
             if len(groups[0]) == len(groups[1]) == 1 and groups[0] != groups[1]:

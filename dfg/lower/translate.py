@@ -19,6 +19,8 @@ from dfg.lower.trips import trip_count
 from dfg.lower.value import Value
 from dfg.scalars import WORD
 
+MAX_OPTIMISED_INSTRUCTIONS = 6000
+
 
 @dataclass
 class _Guards:
@@ -51,6 +53,9 @@ class _Translator:
         self.build = Builder(self.function.location, hints)
         self.build.reassociates_floats = source.reassociates_floats
         everything = [each for block in self.function.blocks.values() for each in block]
+        if len(everything) > MAX_OPTIMISED_INSTRUCTIONS:
+            advice = f"the limit is {MAX_OPTIMISED_INSTRUCTIONS:,}; keep repeated code in loops"
+            raise UnsupportedError(f"a function of {len(everything):,} instructions", advice)
         for instruction in everything:
             check_supported(instruction, source.defined)
         layout, provenance = Layout(self.function.data_layout), Provenance(self.function)
