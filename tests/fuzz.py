@@ -29,7 +29,7 @@ from verifier.memory import Memory
 from verifier.mismatch import first_difference
 from verifier.native import run_native
 
-RUNS = 3
+RUNS = 4
 
 
 def compile_kernel(kernel, folder):

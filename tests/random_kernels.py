@@ -203,5 +203,7 @@ class Kernel:
             numbers = random.integers(-span, span, SIZE) if type_ in INTEGERS else random.uniform(-9, 9, SIZE)
             inputs[f"arg{position}"] = numbers.astype(TYPES[type_]).view("u1" if "long" in type_ else TYPES[type_])
         inputs |= {f"arg{position}": np.array(random.integers(0, BOUND + 1), "i4") for position in (3, 4)}
+        if run == 3:
+            inputs[f"arg{3 + self.seed % 2}"] = np.array(0, "i4")
         overlaps = {"arg1": ("arg0", run * int(TYPES[self.arrays["a"]][1]))} if self.aliased else {}
         return inputs, overlaps

@@ -149,3 +149,18 @@ def test_too_big_gives_the_figures_and_the_flags(tmp_path):
         cgra_map.CgraError, match=r"needs II \d+ or more, for \d+ operations on 1 tile.*-fno-unroll-loops"
     ):
         map_source(tmp_path, PROGRAMS["triangle"], arch={"rows": 1, "columns": 1})
+
+
+def test_sparse_rows_with_no_rows_and_empty_rows(tmp_path):
+    mapping = map_source(tmp_path, PROGRAMS["rows"])
+    start, column, values = np.array([0, 2, 2, 3], np.int32), np.array([0, 1, 1], np.int32), np.float32([1, 2, 4])
+    for n, expected in ((0, [9, 9, 9]), (3, [210, 0, 400])):
+        y = np.float32([9, 9, 9])
+        mapping(n, start, column, values, np.float32([10, 100]), y)
+        assert y.tolist() == expected
+
+
+def test_a_sum_over_a_whole_matrix_needs_one_register(tmp_path):
+    source = "int f(int n, int a[][50]) { int s = 0; for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) s += a[i][j]; return s; }"
+    mapping = map_source(tmp_path, source)
+    assert (mapping.ii, mapping(3, np.ones((3, 50), np.int32)), mapping(0, np.ones(0, np.int32))) == (3, 9, 0)

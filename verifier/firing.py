@@ -17,18 +17,24 @@ from verifier.memory import Buffer, Memory
 
 Observer = Callable[[int, int, Payload | None, int | None], None]  # node, iteration, result or stored value, address
 
+_BY_ZERO = "divides by zero"
+
 
 class RunError(CgraError):
     """Something that no correct program does on valid data."""
 
 
-class OutOfBoundsError(RunError):
+class DataError(RunError):
+    """Something that data for which the kernel is not meant can also cause."""
+
+
+class OutOfBoundsError(DataError):
     def __init__(self, message: str, buffer: Buffer | None, offset: int) -> None:
         super().__init__(message)
         self.buffer, self.offset = buffer, offset
 
 
-class EndlessError(RunError):
+class EndlessError(DataError):
     pass
 
 
@@ -124,7 +130,7 @@ class Code:
             return [f"{result} = {custom.python(names)}"]
         computed = f"{result} = {expression(firing.opcode, firing.type, firing.source, names)}"
         if firing.opcode in DIVISIONS:
-            return [f"if not {names[1]}: {self._fail(firing, 'divides by zero')}", computed]
+            return [f"if not {names[1]}: {self._fail(firing, _BY_ZERO)}", computed]
         return [computed]
 
     def fire(self, firing: Firing) -> None:
@@ -173,7 +179,7 @@ class Code:
         self.lines.append(f"stalls += {self.constant(stalls)}({addresses})")
 
     def _raise(self, node: int, iteration: int, problem: str) -> NoReturn:
-        raise RunError(f"{self.place_of(node, iteration)} {problem}")
+        raise (DataError if problem == _BY_ZERO else RunError)(f"{self.place_of(node, iteration)} {problem}")
 
     def _locate(self, address: int, size: int, base: Buffer | None, node: int, iteration: int) -> int:
         array = self.memory.array

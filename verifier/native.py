@@ -15,7 +15,7 @@ from dfg.llvm.read import Source
 from dfg.llvm.text import definitions, quote
 from dfg.lower.buffers import global_names
 from dfg.scalars import Payload
-from verifier.firing import RunError
+from verifier.firing import DataError
 from verifier.memory import ALIGNMENT, Memory
 
 _SECONDS = 20
@@ -121,6 +121,6 @@ def run_native(source: Source, memory: Memory) -> Payload | None:
     try:
         after, result = isolated(partial(_run, source, memory), _SECONDS)
     except (ChildDiedError, RuntimeError) as error:
-        raise RunError(f"the original code could not be run natively on this data: {error}") from None
+        raise DataError(f"the original code could not be run natively on this data: {error}") from None
     memory.bytes[:] = after
     return scalars.from_bits(result, memory.interface.returns) if memory.interface.returns else None

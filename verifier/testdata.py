@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from arch.array import Array
 from dfg.interface import Interface, Symbol
-from verifier.firing import OutOfBoundsError, RunError
+from verifier.firing import DataError, OutOfBoundsError
 from verifier.memory import Data, Memory, Overlaps, TooMuchDataError, initial_contents, numpy_type
 
 Outcome = TypeVar("Outcome")
@@ -27,6 +27,9 @@ class Recipe:
     rising: bool = False  # as row pointers and sorted keys are
     keeps_globals: bool = False
     overlaps: bool = False
+
+
+EMPTY_LOOPS = [Recipe((0,), 0, 3), Recipe((1, 0), 0, 3)]
 
 
 def recipes(nominal_trips: int) -> list[Recipe]:
@@ -99,7 +102,7 @@ def run_on_recipe(
             after = before.copy()
             return before, after, run(after)
         except TooMuchDataError as error:
-            raise RunError(str(error)) from None
+            raise DataError(str(error)) from None
         except OutOfBoundsError as error:
             if not error.buffer or error.offset < 0 or (name := error.buffer.symbol.name) not in sizes:
                 raise

@@ -1,7 +1,9 @@
 """The whole check of a mapping: rules, execution, and comparison with the original code."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from arch.array import Array
 from arch.program import TileProgram
@@ -12,15 +14,16 @@ from dfg.llvm.read import Source
 from dfg.operations import STORES
 from verifier import rules
 from verifier.elastic import run_elastic
-from verifier.firing import EndlessError, RunError
+from verifier.firing import DataError, EndlessError, RunError
 from verifier.memory import Data, Memory
 from verifier.mismatch import explain, first_difference
 from verifier.native import run_native
 from verifier.simulate import Simulation, simulate
-from verifier.testdata import recipes, run_on_recipe
+from verifier.testdata import EMPTY_LOOPS, Recipe, recipes, run_on_recipe
 
 _GENERATED_CYCLES = 1_000_000  # for one made-up data set, unless the kernel is known to need more
 _ENOUGH_DATA_SETS = 2
+_MOST_ENDLESS_RUNS = 4
 _STALL_PATTERNS = 3
 _SHORT_RUN = 5000  # cycles
 
@@ -95,32 +98,30 @@ class Verifier:
 
     def on_given_data(self, before: Memory) -> None:
         after = before.copy()
-        try:
-            self.compare(before, after, simulate(self.programs, self.array, after, self.most_cycles))
-        except RunError as error:
-            raise VerificationError(str(error)) from None
+        self.compare(before, after, simulate(self.programs, self.array, after, self.most_cycles))
+
+    def on_recipe(self, recipe: Recipe, seed: int, most_cycles: int) -> tuple[Memory, Memory, Simulation]:
+        run = partial(simulate, self.programs, self.array, most_cycles=min(most_cycles, self.most_cycles))
+        return run_on_recipe(self.interface, self.array, recipe, seed, run)
+
+    def on_empty_loops(self, seed: int) -> None:
+        """Bounds of zero may be outside what the kernel is meant for, but never break the rules of predicates."""
+        for recipe in EMPTY_LOOPS if any(symbol.kind == "scalar" for symbol in self.interface.symbols) else ():
+            with suppress(DataError):
+                self.on_recipe(recipe, seed, _SHORT_RUN)
 
     def on_generated_data(self, seed: int, known_cycles: int, nominal_trips: int) -> None:
-        limit = min(self.most_cycles, _GENERATED_CYCLES + known_cycles)
-        failures: list[RunError] = []
+        failures: list[DataError] = []
         for recipe in recipes(nominal_trips):
             spent = sum(simulation.cycles for _, simulation in self.checked)
             is_covered = len(self.checked) >= _ENOUGH_DATA_SETS and all(self.accesses.values())
-            if self.has_exercised_the_kernel and (is_covered or spent > _GENERATED_CYCLES):
+            is_lost = sum(isinstance(each, EndlessError) for each in failures) > _MOST_ENDLESS_RUNS
+            if is_lost or (self.has_exercised_the_kernel and (is_covered or spent > _GENERATED_CYCLES)):
                 break
             try:
-                outcome = run_on_recipe(
-                    self.interface, self.array, recipe, seed, lambda m: simulate(self.programs, self.array, m, limit)
-                )
-            except RunError as error:
+                self.compare(*self.on_recipe(recipe, seed, _GENERATED_CYCLES + known_cycles))
+            except DataError as error:
                 failures.append(error)
-                if sum(isinstance(each, EndlessError) for each in failures) > 2:
-                    break
-            else:
-                try:
-                    self.compare(*outcome)
-                except RunError as error:
-                    failures.append(error)
         # Stores may hang on a condition that no recipe meets; loads that ran again and again are still evidence.
         counts = [count for _, simulation in self.checked for run in simulation.runs for count in run.firings.values()]
         if not self.has_exercised_the_kernel and max(counts, default=0) < 2:
@@ -133,8 +134,12 @@ class Verifier:
             check_rules(program, self.array, graph)
         if known_cycles > self.most_cycles:
             raise VerificationError(f"the kernel takes over {known_cycles:,} cycles; raise --max-cycles to simulate it")
-        if given:
-            self.on_given_data(given)
-        if not self.has_exercised_the_kernel:
-            self.on_generated_data(seed, known_cycles, nominal_trips)
+        try:
+            if given:
+                self.on_given_data(given)
+            if not self.has_exercised_the_kernel:
+                self.on_generated_data(seed, known_cycles, nominal_trips)
+            self.on_empty_loops(seed)
+        except RunError as error:
+            raise VerificationError(str(error)) from None
         return self.checked[0 if given else self.first_exercising % len(self.checked)]

@@ -14,7 +14,7 @@ _LATE = 1 << 20  # the depth given to carried data, so that its path through a t
 
 
 def _roots(tick: Tick) -> Iterator[Value]:
-    yield from filter(None, (tick.running, tick.last, tick.result))
+    yield from filter(None, (tick.running, tick.last, tick.if_there_is_a_next, tick.result))
     for effect in tick.effects.values():
         yield from (effect.guard, *effect.operands)
     for state in tick.states.values():
@@ -95,6 +95,7 @@ def balance(build: Builder, tick: Tick) -> Tick:
         tick.first,
         rebuilt(tick.running),
         rebuilt(tick.last),
+        rebuilt(tick.if_there_is_a_next),
         tick.result and rebuilt(tick.result),
         {
             key: replace(effect, operands=tuple(map(rebuilt, effect.operands)), guard=rebuilt(effect.guard))

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field, replace
 from dfg.interface import Interface
 from dfg.lower.builder import Builder, named
 from dfg.lower.dependence import written_groups
-from dfg.lower.tree import Effect, Item, Loop, Program, Rewriter, continues, loops_in, results_of
+from dfg.lower.nests import carried_through, says_limit_is_positive
+from dfg.lower.tree import Carry, Effect, Item, Loop, Program, Rewriter, all_loops, continues, loops_in, results_of
 from dfg.lower.value import Value
-from dfg.scalars import BOOL
+from dfg.scalars import BOOL, WORD
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Tick:
     first: Value  # true in the first tick only
     running: Value  # true up to and including the last tick
     last: Value
+    if_there_is_a_next: Value  # holds in every tick that is not the last
     result: Value | None = None
     effects: dict[Effect, Effect] = field(default_factory=dict)  # by the tree's effect, in program order
     states: dict[Value, State] = field(default_factory=dict)
@@ -42,8 +44,10 @@ class _Flattener:
         self.build, self.interface = build, interface
         self.written = written_groups(program.body, interface)
         first = build.leaf(BOOL, "first iteration")
-        self.tick = Tick(first, first, build.true)
+        self.tick = Tick(first, first, build.true, build.true)
         self.register(first, build.true, build.false)
+        self.continued: dict[Carry, Carry] = {}  # inner carry -> the outer one whose register it uses
+        self.updates: dict[Carry, Value] = {}  # what such an outer one becomes after each tick
 
     def register(self, leaf: Value, first: Value, next_: Value) -> None:
         true = self.build.true
@@ -110,6 +114,9 @@ class _Flattener:
             if effect.result and self.is_repeatable(effect):
                 self.place(effect, later, on)
                 at_start.done[effect.result] = later(effect.result)
+                if self.tick.first in self.build.conjuncts(start):
+                    # A copy for the first tick alone, so that a loop's starting values do not wait for `running`.
+                    self.place(replace(effect), at_start, start)
                 continue
             placed = self.place(effect, at_start, start)
             if effect.result and placed.result:
@@ -130,6 +137,16 @@ class _Flattener:
             return self.tick.first
         return self.build.leaf(BOOL, role) if loop.children else named(self.build("icmp_eq", counter, 0), role)
 
+    def below_limit(self, loop: Loop, counter: Value, step: Value, limit: Value, on: Value, guard: Value) -> Value:
+        """Whether a counted loop goes on. Folding the conditions into the limit keeps them off the counter's cycle."""
+        build = self.build
+        implied = [part for part in build.conjuncts(on) if says_limit_is_positive(build, part, limit)]
+        # An outer loop's step is 0 until its body ends, so it needs a limit that leaves room for one iteration.
+        reachable = build("smax", limit, 1) if loop.children and not implied else limit
+        last = named(build("sub", reachable, step), f"limit of {counter.role}" * bool(loop.children))
+        conditions = [part for part in build.conjuncts(guard if loop.children else on) if part not in implied]
+        return build("icmp_before", counter, build.select(build.all(conditions), last, build.number(0)))
+
     def loop(
         self,
         loop: Loop,
@@ -147,26 +164,24 @@ class _Flattener:
         limit = loop.limit and outside(loop.limit)
         inside = outside.fork()
         inside.done[loop.counter] = counter
-        carried = [inside.fresh(carry.value) for carry in loop.carries]
+        self.continued |= carried_through(build, loop)
+        for carry in loop.carries:
+            if carry in self.continued:
+                inside.done[carry.value] = outside(carry.first)
+            else:
+                inside.fresh(carry.value)
         inside, end = self.body(loop.body, inside, on, loop)
         again = continues(build, counter, limit, loop.step) if limit else inside(loop.again)
         build.location = loop.location
         zero, step = build.number(0), build.number(loop.step)
-        if not loop.children:
-            self.tick.gated_counters |= {effect: (counter, on) for effect in loop.body if isinstance(effect, Effect)}
-            # Folding the conditions into the limit keeps them off the counter's own cycle.
-            more = (
-                build("icmp_before", counter, build.select(on, build("add", limit, -loop.step), zero))
-                if limit
-                else None
-            )
-            more = more or build.both(on, again)
-        else:
+        if loop.children:
             step = named(build.select(end, step, zero), f"step of {counter.role}")
             more = build.both(on, build.either(build.negate(end), again))
-            if limit:
-                reachable = named(build("sub", build("smax", limit, 1), step), f"limit of {counter.role}")
-                more = build("icmp_before", counter, build.select(guard, reachable, zero))
+        else:
+            self.tick.gated_counters |= {effect: (counter, on) for effect in loop.body if isinstance(effect, Effect)}
+            more = build.both(on, again)
+        if limit:
+            more = self.below_limit(loop, counter, step, limit, on, guard)
         named(more, f"{title} goes on")
         finish = named(build.both(here, named(build.negate(more), f"{title} done")), f"{title} done")
         advanced = named(build("add", counter, step), f"{counter.role} + step")
@@ -175,16 +190,26 @@ class _Flattener:
         keep = guard if is_alone else build.both(here, more)
         if fresh.op == "leaf" and fresh is not self.tick.first:
             self.register(fresh, build.true, build.negate(keep))
-        for carry, value in zip(loop.carries, carried, strict=True):
-            next_ = build.select(end, inside(carry.next), value) if loop.children else inside(carry.next)
+        for carry in loop.carries:
+            value, next_ = inside(carry.value), inside(carry.next)
+            next_ = self.updates.get(carry) or (build.select(end, next_, value) if loop.children else next_)
+            if carry in self.continued:
+                self.updates[self.continued[carry]] = build.select(guard, next_, value)
+                continue
             if not next_.role or value.role.endswith(f" {next_.role}"):
                 next_.role = f"next {value.role}" if next_.op != "number" else ""
             needed = on if loop.children else build.both(on, again)
             self.tick.states[value] = State(at_start(carry.first), build.both(on, fresh), next_, keep, on, needed)
+        if is_alone:
+            self.tick.if_there_is_a_next = guard
         if is_alone and limit and not limit.leaves and not guard.leaves:
-            ticks = build.select(guard, build("smax", limit, 1), build.number(1))
-            # A compare has no recurrence, but unless the count is plain it takes more operations than a flag does.
-            if ticks is limit or build.hints.has_counters:
+            # Where the guard fails there is one tick, after which only an innermost counter has moved on.
+            just_once = build.make("zext", WORD, self.tick.first) if loop.children else build.number(1)
+            ticks = build.select(guard, build("smax", limit, 1), just_once)
+            # A compare takes more operations than a flag, unless the count is plain; but it is on no recurrence.
+            inner_controls = [each.limit or each.again for each in all_loops(loop.body)]
+            waits_for_data = any(not leaf.is_counter for control in inner_controls for leaf in control.leaves)
+            if ticks is limit or waits_for_data or build.hints.has_counters:
                 self.tick.running = named(build("icmp_before", counter, ticks), f"{title} running")
         after = outside.fork()
         after.done |= {leaf: inside(value) for leaf, value in loop.exits.items()}

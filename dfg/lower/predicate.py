@@ -204,8 +204,9 @@ class Predicator:
         while self.open_states:
             leaf = self.open_states.pop(0)
             state, number = self.tick.states[leaf], self.phis[leaf]
-            known = self.assuming(self.assuming(self.always, state.keep), state.next_is_needed)
-            back = self.gate(self.value(state.next, known), state.next, state.keep, self.always).operand
+            going_on = self.assuming(self.always, self.tick.if_there_is_a_next)
+            known = self.assuming(self.assuming(going_on, state.keep), state.next_is_needed)
+            back = self.gate(self.value(state.next, known), state.next, state.keep, going_on).operand
             node = self.graph.nodes[number]
             operands = (node.operands[0], Use(back.node, 1) if isinstance(back, Use) else back)
             self.graph.nodes[number] = replace(node, operands=operands)

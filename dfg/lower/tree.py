@@ -72,6 +72,10 @@ def loops_in(items: list[Item]) -> list[Loop]:
     return [item for item in items if isinstance(item, Loop)]
 
 
+def all_loops(items: list[Item]) -> list[Loop]:
+    return [each for loop in loops_in(items) for each in (loop, *all_loops(loop.body))]
+
+
 def results_of(item: Item) -> list[Value]:
     return list(item.exits) if isinstance(item, Loop) else [item.result] if item.result else []
 

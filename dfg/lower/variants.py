@@ -11,7 +11,7 @@ from dfg.lower.configuration import build_graph
 from dfg.lower.jam import Jammer, can_jam
 from dfg.lower.reuse import Reuser
 from dfg.lower.split import cuts_between_loops, split
-from dfg.lower.tree import Item, Loop, Program, loops_in
+from dfg.lower.tree import Item, Loop, Program, all_loops, loops_in
 from dfg.lower.unroll import Unroller, peel_remainder
 
 # What a trip count that is only known at run time is taken to be.
@@ -47,10 +47,6 @@ class Variant:
     unrolling: Unrolling
     stages: list[Stage]
     spills: list[Symbol]
-
-
-def all_loops(items: list[Item]) -> list[Loop]:
-    return [each for loop in loops_in(items) for each in (loop, *all_loops(loop.body))]
 
 
 def nominal_trips(items: list[Item]) -> int:

@@ -1,0 +1,36 @@
+"""Facts about a nest that let its flattened form do less."""
+
+from dfg.lower.builder import Builder
+from dfg.lower.linear import difference, linear
+from dfg.lower.tree import Carry, Loop, values_used
+from dfg.lower.value import Value, fits
+from dfg.scalars import WORD
+
+
+def carried_through(build: Builder, outer: Loop) -> dict[Carry, Carry]:
+    """Inner carries that only continue an outer one, as a sum over a matrix does. A pair needs one register."""
+    if len(outer.children) != 1:
+        return {}
+    (inner,) = outer.children
+    used, pairs = list(values_used([outer])), {}
+    for whole in outer.carries:
+        readers = [value for value in used if whole.value in value.leaves and value is not whole.next]
+        part = next((carry for carry in inner.carries if carry.first is whole.value), None)
+        if part and readers == [whole.value]:
+            results = [leaf for leaf, value in inner.exits.items() if value is part.next]
+            skipped = build.negate(inner.guard)
+            forms = [
+                (build.select(inner.guard, leaf, whole.value), build.select(skipped, whole.value, leaf))
+                for leaf in results
+            ]
+            if any(whole.next in form for form in forms):
+                pairs[part] = whole
+    return pairs
+
+
+def says_limit_is_positive(build: Builder, condition: Value, limit: Value) -> bool:
+    """Whether the condition is exactly `limit > 0`, and comparing with the limit is safe where it is false."""
+    if condition.op != "icmp_slt" or build.hints.width < 64:
+        return False
+    low, high = (build.resize(side, WORD, signed=True) for side in condition.args)
+    return fits(low.interval, "i60") and fits(high.interval, "i60") and difference(high, low) == linear(limit)
