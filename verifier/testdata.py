@@ -44,6 +44,7 @@ def recipes(nominal_trips: int) -> list[Recipe]:
         Recipe((8,), 0, 1, keeps_globals=True),
         Recipe((1, 0), 0, 7, keeps_globals=True),
         Recipe((0, 1, 2), 0, 7),
+        Recipe((1,), -3, 3),
         Recipe((301, 3), -30000, 30000),
     ]
 

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from dfg.errors import InputError, read_bytes, read_text
@@ -34,7 +34,7 @@ class Source:
     optimised: str
     as_written: str  # with the linkage and calling convention that the user's program links with
 
-    @property
+    @cached_property
     def defined(self) -> set[str]:
         return set(definitions(self.original))
 
