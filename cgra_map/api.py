@@ -7,6 +7,7 @@ import re
 from collections import abc
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -94,10 +95,12 @@ def map_kernel(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Mapping:
     """Maps and verifies a kernel. Raises InputError for bad input, and CgraError if there is no verified mapping."""
-    if unroll != "auto" and not (isinstance(unroll, int) and 1 <= unroll <= MAX_UNROLL):
+    if unroll != "auto" and not (isinstance(unroll, Integral) and 1 <= unroll <= MAX_UNROLL):
         raise InputError(f"unroll must be auto, or a whole number from 1 to {MAX_UNROLL}")
     if not time_limit > 0 or seed < 0:
         raise InputError("the time limit must be above 0, and the seed at least 0")
+    if isinstance(compiler_flags, str) or any(isinstance(group, str) for group in alias):
+        raise InputError('give compiler_flags as a list, and alias as a list of lists such as [["arg0", "arg1"]]')
     if bind and inputs is None:
         raise InputError("--bind needs --inputs")
     import numpy as np
@@ -117,7 +120,7 @@ def map_kernel(
     options = Options(
         function=function,
         inputs=data,
-        unroll=None if unroll == "auto" else unroll,
+        unroll=None if unroll == "auto" else int(unroll),
         time_limit=time_limit,
         seed=seed,
         aliases=alias,

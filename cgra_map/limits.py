@@ -42,8 +42,10 @@ def _recurrence(configuration: Configuration, array: Array) -> Limit:
         wanted = "use --unroll auto" if configuration.unrolling.copies == 1 else "unroll further on a larger array"
         units = "" if "counter" in array.opcodes or len(chain) > 2 else ", or add `counter` to the array's operations"
         remedy = f"this is loop control, so {wanted} to share it among iterations{units}"
-    elif any(node.opcode.startswith(("fadd", "fmul")) for node in chain):
-        remedy = "floats are added in the source's order; compile with -ffast-math, or keep several partial sums"
+    elif any(node.opcode.endswith("fadd") for node in chain) and configuration.unrolling.copies > 1:
+        remedy = (
+            "floats are added in the source's order; keep several partial sums, or give IR compiled with -ffast-math"
+        )
     else:
         remedy = (
             "shorten this chain in the kernel, declare a custom operation for part of it, or unroll to spread its cost"

@@ -79,6 +79,7 @@ class Outcome:
             }
             buffers = evidence.memory.buffers
             report["addresses"] = {name: buffer.start // evidence.memory.unit for name, buffer in buffers.items()}
+            report["stall_cycles"] = sum(run.stalls for run in evidence.simulation.runs)
             report["activity"] = count_activity(self.launch.programs, evidence.simulation)
             report["fast_math"] = evidence.memory.interface.fast_math
         else:

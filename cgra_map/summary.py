@@ -30,6 +30,9 @@ def result_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
         )
     if report["executed"]:
         lines.append(("cycles", f"{report['cycles']:,} on the {report['data']} data"))
+        if report["stall_cycles"]:
+            remedy = "raise `memory: banks`, or change `interleave`"
+            lines.append(("stalls", f"{report['stall_cycles']:,} of those cycles are bank conflicts; {remedy}"))
     elif report["unknown_opcodes"]:
         lines.append(("opcodes", f"unknown, so placed on any tile: {', '.join(report['unknown_opcodes'])}"))
     if report["stopped_by"]:

@@ -1,6 +1,7 @@
 """Maps a whole kernel: cuts it into configurations, gets a first mapping of each, then improves them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from arch.array import Array
@@ -50,7 +51,15 @@ class _Planner:
         self.fabric, self.factor, self.search = Fabric(array), factor, search
 
     def base(self, part: Part, fabric: Fabric | None = None) -> Candidate:
-        return Candidate.of(part.lower(Unrolling(self.factor or 1)), fabric or self.fabric)
+        """The part at the given factor or not unrolled, in whichever form promises fewer cycles."""
+        fabric, factor = fabric or self.fabric, self.factor or 1
+        forms = [Candidate.of(part.lower(Unrolling(factor)), fabric)]
+        if part.has_data_dependent_nest or (
+            not forms[0].fits and forms[0].targets[0].bounds.units <= forms[0].targets[0].highest_ii
+        ):
+            with suppress(UnsupportedError):
+                forms.append(Candidate.of(part.lower(Unrolling(factor, apart=True)), fabric))
+        return min([each for each in forms if each.fits] or forms[:1], key=Candidate.likely_cycles)
 
     def candidates(self, part: Part, fabric: Fabric) -> list[Candidate]:
         return [
@@ -104,7 +113,7 @@ class _Planner:
         if halves:
             return [found for half in halves for found in self.first_mappings(half, room // 2)]
         if failure:
-            raise failure
+            raise NoMappingError(f"{failure}; or lower --unroll") if (self.factor or 1) > 1 else failure
         return [(part, unrolling.first_mapping(self.search, self.base(part)))]
 
     def finished(self, part: Part, first: Mapped) -> Mapped:

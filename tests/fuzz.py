@@ -8,6 +8,7 @@ import tempfile
 import traceback
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -16,6 +17,7 @@ from random_kernels import Kernel
 from arch.read import build_array
 from cgra_map.pipeline import Options, run_pipeline
 from dfg.errors import UnsupportedError
+from dfg.hints import Hints
 from dfg.llvm.read import find_compiler, read_source
 from dfg.lower.split import cuts_between_loops
 from dfg.lower.translate import translate
@@ -76,12 +78,13 @@ def check_graphs(seed):
     with tempfile.TemporaryDirectory() as folder:
         ir, aliases = compile_kernel(kernel, folder)
         source = read_source(ir, None, aliases)
-    whole = Part(*translate(source), "saved")
+    whole = Part(*translate(source, Hints(most_nodes=1 << 30)), "saved")
     body = whole.program.body
     cuts = sorted({*cuts_between_loops(body), *pick.sample(range(len(body)), min(len(body), pick.randint(0, 1)))} - {0})
     parts = whole.cut(cuts)
     choices = [[[each for each in family if each.copies <= 24] for family in part.unrollings()] for part in parts]
     unrollings = [pick.choice(pick.choice([f for f in families if f] or [[Unrolling(3)]])) for families in choices]
+    unrollings = [replace(each, apart=each.apart or pick.random() < 0.25) for each in unrollings]
     for plan in ([(whole, Unrolling())], list(zip(parts, unrollings, strict=True))):
         variants = [part.lower(unrolling) for part, unrolling in plan]
         interface = plan[0][0].interface.with_buffers(spill for variant in variants for spill in variant.spills)

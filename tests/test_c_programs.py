@@ -37,6 +37,10 @@ PROGRAMS = {
     "helpers": '#include <stdio.h>\nstatic int twice(int x) { return 2 * x; }\nvoid f(int *a) { for (int i = 0; i < 99; i++) a[i] = twice(a[i]); }\nint main(void) { int a[99] = {1}; f(a); printf("%d", a[0]); }',
     "unset": "void f(float *a) { float last; for (int i = 0; i < 9; i++) { float now = a[i]; a[i] = last; last = now; } }",
     "null": "int f(int *a, int *b) { int *p = 0, *q = 0, n = 0; for (int i = 0; i < 30; i++) { n += p == q; p = a[i] & 1 ? a + i : 0; q = b[i] & 1 ? b + i : 0; } return p ? *p + n : n; }",
+    "tables": "static const short A[4] = {1, 2, 3, 4}, B[4] = {5, 6, 7, 8}, C[4] = {9, 8, 7, 6}; void f(short *x, int n) { for (int i = 0; i < n; i++) { const short *t; switch (x[i] & 3) { case 0: t = A; break; case 1: t = B; break; case 2: t = C; break; default: continue; } x[i] *= t[i & 3]; } }",
+    "table of tables": "static const int A[2] = {1, 2}, B[2] = {5, 6}, *const T[3] = {A, B + 1, B}; int f(unsigned *x) { int s = 0; for (int i = 0; i < 9; i++) s += *T[x[i] % 3]; return s; }",
+    "library": "int f(char *s, float *x) { int n = 0; for (int i = 0; i < 30; i++) n += !__builtin_memcmp(s + i, s + 40, 3) + __builtin_lrintf(x[i]); return n; }",
+    "unsized global": "extern const short taps[]; int f(int n) { int s = 0; for (int i = 0; i < n; i++) s += taps[i]; return s; }",
     "booleans": "_Bool f(_Bool *a, unsigned char k, int n) { _Bool any = 0; for (int i = 0; i < n; i++) any |= (a[i] = i > k / 4); return any; }",
 }  # fmt: skip
 
@@ -149,6 +153,14 @@ def test_too_big_gives_the_figures_and_the_flags(tmp_path):
         cgra_map.CgraError, match=r"needs II \d+ or more, for \d+ operations on 1 tile.*-fno-unroll-loops"
     ):
         map_source(tmp_path, PROGRAMS["triangle"], arch={"rows": 1, "columns": 1})
+
+
+def test_a_nest_that_waits_for_memory_fits_the_default_array(tmp_path):
+    source = """void f(int *a, int n) { for (int s = n / 2 - 1; s >= 0; s--) for (int r = s, c; (c = 2 * r + 1) < n; r = c) {
+        c += c + 1 < n && a[c] < a[c + 1]; if (a[r] >= a[c]) break; int t = a[r]; a[r] = a[c]; a[c] = t; } }"""
+    heap = np.arange(20, dtype=np.int32)
+    map_source(tmp_path, source)(heap, 20)
+    assert all(heap[(child - 1) // 2] > heap[child] for child in range(1, 20))
 
 
 def test_sparse_rows_with_no_rows_and_empty_rows(tmp_path):

@@ -129,6 +129,8 @@ def test_unusable_data(saved, gemv):
         gemv(a.astype(np.int64), x, y)
     with pytest.raises(cgra_map.InputError, match=r"the data lacks arg2 \(y\)"):
         cgra_map.map_kernel(GEMV, inputs={"arg0": a, "arg1": x})
+    with pytest.raises(cgra_map.InputError, match="has dtype int32, but the kernel accesses float32"):
+        cgra_map.map_kernel(KERNELS / "sgemv.ll", inputs={"arg0": a, "arg1": x, "arg2": y})
     with pytest.raises(cgra_map.InputError, match="takes 3 arguments"):
         gemv(a, x)
 

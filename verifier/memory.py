@@ -57,13 +57,13 @@ def _scalar(symbol: Symbol, given: NDArray[Any]) -> Payload:
 
 
 def _checked_buffer(symbol: Symbol, given: NDArray[Any]) -> NDArray[Any]:
-    """Bytes are taken as they are, except in NumPy's default types where those cannot be what the kernel means."""
+    """Bytes are taken as they are, unless their type plainly is not the one that the kernel means."""
     if given.dtype.kind not in "biufcVS" or given.dtype.hasobject:
         raise InputError(f"{_title(symbol)} has dtype {given.dtype}, which is not numeric")
     if symbol.type and given.dtype.kind in "iuf":
         wanted = numpy_type(symbol.type)
         too_wide = given.itemsize == 8 > wanted.itemsize
-        if too_wide or (wanted.kind == "f" and given.itemsize > 1 and given.dtype.itemsize < wanted.itemsize):
+        if too_wide or (wanted.kind == "f" and (given.dtype.kind, given.itemsize) != ("f", wanted.itemsize)):
             advice = f"convert it with .astype(np.{wanted}), or .view(np.{wanted}) to keep its bytes"
             raise InputError(f"{_title(symbol)} has dtype {given.dtype}, but the kernel accesses {wanted}; {advice}")
     if symbol.size and given.nbytes != symbol.size:

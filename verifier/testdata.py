@@ -74,6 +74,10 @@ def _data(interface: Interface, recipe: Recipe, sizes: dict[str, int], seed: int
             filled = _contents(symbol, recipe, symbol.size, [seed, position]).view(np.uint8)[: symbol.size]
             like = initial_contents(symbol)
             data[symbol.name] = filled.view(like.dtype).reshape(like.shape)
+        elif symbol.type[0] == "f" and recipe.rising:
+            data[symbol.name] = np.array(
+                1.5 + 6 * (position % 2), numpy_type(symbol.type)
+            )  # a start, an end and a step, perhaps
         elif symbol.type[0] == "f":
             data[symbol.name] = _contents(symbol, recipe, 1, [seed, position]).reshape(())
         else:

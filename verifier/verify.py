@@ -18,7 +18,7 @@ from verifier.firing import DataError, EndlessError, RunError
 from verifier.memory import Data, Memory
 from verifier.mismatch import explain, first_difference
 from verifier.native import run_native
-from verifier.simulate import Simulation, simulate
+from verifier.simulate import DEFAULT_MAX_CYCLES, Simulation, simulate
 from verifier.testdata import EMPTY_LOOPS, Recipe, recipes, run_on_recipe
 
 _GENERATED_CYCLES = 1_000_000  # for one made-up data set, unless the kernel is known to need more
@@ -81,7 +81,7 @@ class Verifier:
 
     @property
     def has_exercised_the_kernel(self) -> bool:
-        """Some store to the caller's memory has happened if there is one, else some access, else some iteration."""
+        """Whether a loop has gone round, and a store (or, with none, a load) has reached the caller's memory."""
         private = {symbol.name for symbol in self.interface.symbols if symbol.kind == "private"}
         visible = {
             (stage, node): ran
@@ -91,10 +91,9 @@ class Verifier:
             )
         }
         stores = [ran for (stage, node), ran in visible.items() if self.graphs[stage].nodes[node].opcode in STORES]
-        if visible:
-            return any(stores or visible.values())
         has_loop = any(use.distance for graph in self.graphs for _, _, use in graph.edges())
-        return any(run.iterations > has_loop for _, simulation in self.checked for run in simulation.runs)
+        has_run = any(run.iterations > has_loop for _, simulation in self.checked for run in simulation.runs)
+        return any(stores or visible.values()) and (has_run or all(visible.values())) if visible else has_run
 
     def on_given_data(self, before: Memory) -> None:
         after = before.copy()
@@ -112,6 +111,7 @@ class Verifier:
 
     def on_generated_data(self, seed: int, known_cycles: int, nominal_trips: int) -> None:
         failures: list[DataError] = []
+        limit = _GENERATED_CYCLES + known_cycles if self.most_cycles == DEFAULT_MAX_CYCLES else self.most_cycles
         for recipe in recipes(nominal_trips):
             spent = sum(simulation.cycles for _, simulation in self.checked)
             is_covered = len(self.checked) >= _ENOUGH_DATA_SETS and all(self.accesses.values())
@@ -119,14 +119,15 @@ class Verifier:
             if is_lost or (self.has_exercised_the_kernel and (is_covered or spent > _GENERATED_CYCLES)):
                 break
             try:
-                self.compare(*self.on_recipe(recipe, seed, _GENERATED_CYCLES + known_cycles))
+                self.compare(*self.on_recipe(recipe, seed, limit))
             except DataError as error:
                 failures.append(error)
         # Stores may hang on a condition that no recipe meets; loads that ran again and again are still evidence.
         counts = [count for _, simulation in self.checked for run in simulation.runs for count in run.firings.values()]
         if not self.has_exercised_the_kernel and max(counts, default=0) < 2:
+            advice = "give data with --inputs, and --alias if two pointers point into one buffer"
             cause = f"; with the first, {failures[0]}" if failures and not self.checked else ""
-            raise VerificationError(f"no generated data made the kernel do its work{cause}; give data with --inputs")
+            raise VerificationError(f"no generated data made the kernel do its work{cause}; {advice}")
 
     def run(self, given: Memory | None, seed: int, known_cycles: int, nominal_trips: int) -> tuple[Memory, Simulation]:
         """Raises unless all is right. Returns the given data's run, or the first generated one that did work."""

@@ -31,6 +31,7 @@ def _weights(_context: click.Context, _option: click.Parameter, texts: tuple[str
 )
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Local processes.  [default: one for each core]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option("--function", metavar="NAME", help="The function to map in every kernel, if they have several.")
 @common.unroll_option
 @common.time_limit_option
 @common.seed_option

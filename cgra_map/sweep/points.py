@@ -95,6 +95,9 @@ def _set(content: dict[str, Any], key: str, value: Any) -> None:
 def read_arrays(names: Sequence[str], variations: Sequence[str], kernels: int) -> dict[str, Array]:
     """Each base array with every combination of the varied fields."""
     axes, paths = [_variation(text) for text in variations], [Path(name) for name in dict.fromkeys(names)]
+    varied = Counter(key for axis in axes for key in axis[0][0])
+    if repeated := [key for key, count in varied.items() if count > 1]:
+        raise InputError(f"--vary gives {repeated[0]} twice; list its values once, as {repeated[0]}=A,B")
     arrays = {}
     for base_name, path in zip(_names(paths), paths, strict=True):
         base = read_array(path).description

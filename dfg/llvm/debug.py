@@ -20,6 +20,8 @@ class DebugInfo:
             return None
         scope = found[1] if self.field(found[1], "file") else self.field(found[1], "scope")
         file, number = self.field(self.field(scope, "file"), "filename"), int(self.field(found[1], "line") or 0)
+        if file and "/include/" in file and (call := self.field(found[1], "inlinedAt")):
+            return self.location(f"!dbg {call}")  # the user's line, rather than a library header's
         return Location(file, number) if file and number else None
 
     def variables(self, header: str, body: str, parameters: list[str]) -> dict[str, str]:

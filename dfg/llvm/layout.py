@@ -1,6 +1,7 @@
 """Sizes and offsets of IR types under a module's data layout."""
 
 import re
+from collections.abc import Iterator
 
 from dfg.errors import UnsupportedError
 from dfg.llvm.syntax import Literal, Term, Type
@@ -65,10 +66,18 @@ class Layout:
             end = offsets[-1] + self.size(member)
         return offsets
 
+    def addresses(self, constant: Term | None, start: int = 0) -> Iterator[tuple[int, Term]]:
+        """Each part of an initializer that is not a plain number, with its offset."""
+        if isinstance(constant, Literal) and isinstance(constant.value, tuple):
+            for offset, member in zip(self.offsets(constant.type), constant.value, strict=True):
+                yield from self.addresses(member, start + offset)
+        elif constant and not isinstance(constant, Literal):
+            yield start, constant
+
     def image(self, constant: Term) -> bytes:
-        """The bytes of an initializer, without the zeros that end it."""
+        """The bytes of an initializer, with zeros for addresses and without the zeros that end it."""
         if not isinstance(constant, Literal):
-            raise UnsupportedError("a global that holds an address", "store indices in it instead")
+            return b""
         if constant.value is None or isinstance(constant.value, bytes):
             return constant.value or b""
         if not isinstance(constant.value, tuple):

@@ -19,11 +19,11 @@ class Pointer:
     buffers: frozenset[str]
 
 
-def _pieces(size: int) -> list[tuple[int, str]]:
+def _pieces(size: int, largest: int = 8) -> list[tuple[int, str]]:
     """The offset and type of each access that together cover `size` bytes."""
     pieces, offset = [], 0
     while offset < size:
-        unit = min(8, 1 << (size - offset).bit_length() - 1)
+        unit = min(largest, 1 << (size - offset).bit_length() - 1)
         pieces.append((offset, f"i{8 * unit}"))
         offset += unit
     return pieces
@@ -63,6 +63,14 @@ class Emitter:
         for at, piece in _pieces(scalars.size_of(value.type)):
             self.store(Pointer(address, pointer.buffers), at, build.resize(build("lshr", value, 8 * at), piece, False))
 
+    def compare(self, a: Pointer, b: Pointer, size: int, type_: str) -> Value:
+        """memcmp: the difference between the first two bytes that differ."""
+        result = self.build.number(0, type_)
+        for offset in reversed(range(size)):
+            x, y = (self.build.resize(self.load(side, offset, "i8"), type_, signed=False) for side in (a, b))
+            result = self.build.select(self.build("icmp_eq", x, y), result, self.build("sub", x, y))
+        return result
+
     def _block(self, target: Pointer, source: Pointer | Value, pieces: list[tuple[Value, str]]) -> None:
         if isinstance(source, Pointer):
             values = [self.load(source, offset, type_) for offset, type_ in pieces]
@@ -74,11 +82,11 @@ class Emitter:
 
     def fill(self, target: Pointer, source: Pointer | Value, length: Value, may_overlap: bool) -> None:
         """memcpy or memmove from a pointer, or memset with a byte."""
-        build = self.build
+        build, word = self.build, self.build.hints.width // 8
         if length.number is not None and length.number <= _MAX_STRAIGHT_BYTES:
-            self._block(target, source, [(build.number(at), type_) for at, type_ in _pieces(length.number)])
+            self._block(target, source, [(build.number(at), type_) for at, type_ in _pieces(length.number, word)])
             return
-        unit = next(unit for unit in (8, 4, 2, 1) if linear(length).divided(unit))
+        unit = next(unit for unit in (8, 4, 2, 1) if unit <= word and linear(length).divided(unit))
         exact = linear(length).divided(unit)
         count = (
             build.sum(exact) if exact and fits(exact.interval, "i52") else build("lshr", length, unit.bit_length() - 1)

@@ -102,5 +102,6 @@ def balance(build: Builder, tick: Tick) -> Tick:
             for key, effect in tick.effects.items()
         },
         {leaf: State(*map(rebuilt, vars(state).values())) for leaf, state in tick.states.items()},
+        {flag: rebuilt(condition) for flag, condition in tick.entailed.items()},
         {key: (counter, rebuilt(on)) for key, (counter, on) in tick.gated_counters.items()},
     )

@@ -26,8 +26,15 @@ def global_name(name: str) -> str:
     return f"@{plain}" if plain == "return" or plain.rstrip("0123456789") == "arg" else plain
 
 
+def _pointer_in(entry: Term) -> Term:
+    """An entry of a relative table is the pointer minus the table's own address."""
+    while isinstance(entry, Instruction) and entry.opcode != "getelementptr":
+        entry = entry.operands[0]
+    return entry
+
+
 class Provenance:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, layout: Layout) -> None:
         self.reach = {
             parameter.name: frozenset({f"arg{position}"})
             for position, parameter in enumerate(function.parameters)
@@ -36,6 +43,14 @@ class Provenance:
         instructions = [instruction for block in function.blocks.values() for instruction in block]
         self.reach |= {each.name: frozenset({stack_name(each)}) for each in instructions if each.opcode == "alloca"}
         self.globals = global_names(function)
+        self.tables: dict[str, dict[int, Term]] = {}  # the pointers in each constant, by offset
+        for variable in function.globals.values():
+            if entries := {at: _pointer_in(term) for at, term in layout.addresses(variable.initializer)}:
+                if not variable.constant:
+                    raise UnsupportedError(
+                        f"the writable pointer in {variable.name}", "make it const, or store an index"
+                    )
+                self.tables[self.globals[variable.name]] = entries
         self.everything = frozenset({NULL, *self.globals.values()}).union(*self.reach.values())
         derived = [each for each in instructions if each.name and each.opcode != "alloca"]
         while sum(map(self._update, derived)):
@@ -55,6 +70,9 @@ class Provenance:
             return frozenset({NULL})
         if isinstance(term, Literal):
             return frozenset().union(*map(self.of, term.value if isinstance(term.value, tuple) else ()))
+        if term.opcode == "load" or term.callee.startswith("llvm.load.relative"):
+            entries = [entry for table in self.of(term.operands[0]) for entry in self.tables.get(table, {}).values()]
+            return frozenset({NULL}).union(*map(self.of, entries))
         if term.opcode == "inttoptr":
             return self.everything
         return frozenset().union(*(self.of(each) for each in term.operands if each.type.lane.kind == "ptr"))
@@ -89,6 +107,9 @@ def _element_types(function: Function, provenance: Provenance) -> dict[str, str]
     seen: dict[str, set[str]] = {}
     for block in function.blocks.values():
         for each in block:
+            if each.opcode == "getelementptr" and (stepped := _storable(each.element)) not in (None, "i8"):
+                for buffer in provenance.of(each.operands[0]):
+                    seen.setdefault(buffer, set()).add(stepped or "")
             if each.opcode in ("load", "store"):
                 type_ = _storable((each.type if each.opcode == "load" else each.operands[0].type).lane)
                 for buffer in provenance.of(each.operands[-1]):

@@ -54,6 +54,7 @@ class Builder:
     def leaf(self, type_: str, role: str = "", recurrent: bool = False) -> Value:
         value = self._new("leaf", type_, (), full_interval(type_))
         value.role, value.recurrent, value.leaves = role, recurrent, frozenset({value})
+        value.newest_leaf = value.serial
         return value
 
     def counter(self, role: str, highest: float = math.inf) -> Value:
@@ -66,6 +67,7 @@ class Builder:
         if (key := (op, type_, args)) not in self._made:
             value = self._made[key] = self._new(op, type_, args, interval_of(op, type_, args))
             value.recurrent = any(arg.recurrent for arg in args)
+            value.newest_leaf = max(arg.newest_leaf for arg in args)
             value.leaves = reduce(lambda a, b: a if b <= a else a | b, (arg.leaves for arg in args))
         return self._made[key]
 

@@ -36,6 +36,7 @@ class Tick:
     result: Value | None = None
     effects: dict[Effect, Effect] = field(default_factory=dict)  # by the tree's effect, in program order
     states: dict[Value, State] = field(default_factory=dict)
+    entailed: dict[Value, Value] = field(default_factory=dict)  # what holds whenever one of these flags does
     gated_counters: dict[Effect, tuple[Value, Value]] = field(default_factory=dict)  # innermost counter, loop's guard
 
 
@@ -46,6 +47,7 @@ class _Flattener:
         first = build.leaf(BOOL, "first iteration")
         self.tick = Tick(first, first, build.true, build.true)
         self.register(first, build.true, build.false)
+        self.going_on: dict[Loop, Value] = {}
         self.continued: dict[Carry, Carry] = {}  # inner carry -> the outer one whose register it uses
         self.updates: dict[Carry, Value] = {}  # what such an outer one becomes after each tick
 
@@ -79,7 +81,9 @@ class _Flattener:
         for phase, loop in enumerate(loops):
             here, is_alone = build.both(on, active[phase]), owner is None and len(loops) == 1
             counter = self.new_counter(loop)
-            fresh = self.fresh_flag(loop, counter, owner is None and not phase)
+            fresh = self.fresh_flag(loop, counter, owner is None and not phase, finishes[-1] if phase else None)
+            if phase:
+                self.tick.entailed |= {active[phase]: on, fresh: here}
             at_start = values.fork()
             if not phase:
                 held = self.before_first_loop(items[: bounds[0]], values, at_start, on, build.both(here, fresh))
@@ -94,10 +98,10 @@ class _Flattener:
                     kept = named(values.fresh(result), "result of an earlier loop")
                     self.register(kept, build.number(0, kept.type), build.select(finish, after(result), kept))
         if loops[1:]:
-            for phase, flag in enumerate(active):
+            for phase, (flag, loop) in enumerate(zip(active, loops, strict=True)):
                 entered = finishes[phase - 1] if phase or owner else build.false
-                stays = build.both(flag, build.negate(finishes[phase]))
-                self.register(flag, build.number(not phase, BOOL), build.either(entered, stays))
+                waiting = build.false if phase else build.both(flag, build.negate(on))
+                self.register(flag, build.number(not phase, BOOL), build.any([waiting, entered, self.going_on[loop]]))
         unfinished = build.negate(finishes[-1]) if owner else build.true
         for kept, value, loaded in held:
             defined = self.tick.states[kept].defined
@@ -130,11 +134,14 @@ class _Flattener:
         self.build.location = loop.location
         return self.build.counter(loop.counter.role)
 
-    def fresh_flag(self, loop: Loop, counter: Value, starts_the_run: bool) -> Value:
+    def fresh_flag(self, loop: Loop, counter: Value, starts_the_run: bool, previous_ends: Value | None) -> Value:
         """True in a loop's first tick, and false in its other ticks."""
         role = f"{_title(loop)} starts"
         if starts_the_run:
             return self.tick.first
+        if previous_ends:
+            self.register(flag := self.build.leaf(BOOL, role), self.build.false, previous_ends)
+            return flag
         return self.build.leaf(BOOL, role) if loop.children else named(self.build("icmp_eq", counter, 0), role)
 
     def below_limit(self, loop: Loop, counter: Value, step: Value, limit: Value, on: Value, guard: Value) -> Value:
@@ -188,7 +195,8 @@ class _Flattener:
         wrapped = advanced if is_alone else named(build.select(more, advanced, zero), f"next {counter.role}")
         self.register(counter, zero, wrapped)
         keep = guard if is_alone else build.both(here, more)
-        if fresh.op == "leaf" and fresh is not self.tick.first:
+        self.going_on[loop] = build.both(here, more) if loop.children else more
+        if fresh.op == "leaf" and fresh not in self.tick.states:
             self.register(fresh, build.true, build.negate(keep))
         for carry in loop.carries:
             value, next_ = inside(carry.value), inside(carry.next)

@@ -15,7 +15,7 @@ from dfg.lower import intrinsics, wide
 from dfg.lower.accesses import Emitter, Pointer
 from dfg.lower.buffers import NULL, Provenance, stack_name
 from dfg.lower.builder import Builder
-from dfg.lower.linear import linear
+from dfg.lower.linear import difference, linear
 from dfg.lower.value import Value
 from dfg.operations import DIVISIONS, OPERATIONS
 from dfg.scalars import WORD
@@ -37,6 +37,7 @@ _REFUSED = {
     "callbr": ("inline assembly", "write it in C"),
 }
 _MAX_SCALARS = 4096
+_MAX_COMPARED = 32  # bytes
 
 
 def _is_wide(type_: Type) -> bool:
@@ -137,6 +138,8 @@ class Instructions:
             ]
         if opcode.startswith("icmp") and (settled := self._compare_buffers(opcode, instruction.operands, operands)):
             return settled
+        if instruction.operands[0].type.lane.kind == "ptr":  # an address always fits the data path
+            operands = [[self.build.resize(x, f"i{self.build.hints.width}", False) for x in side] for side in operands]
         return [self._scalar(opcode, *lane) for lane in zip(*operands, strict=True)]
 
     def _scalar(self, opcode: str, *args: Value) -> Value:
@@ -236,7 +239,21 @@ class Instructions:
             raise UnsupportedError("a vector of packed bits in memory", "compile with -fno-vectorize")
         return self.fields(type_)
 
+    def _from_table(self, table: Term, address: Value) -> Scalars | None:
+        """A pointer out of constant tables, as a choice among their entries."""
+        names, build = sorted(self.provenance.of(table) - {NULL}), self.build
+        if not names or not all(name in self.provenance.tables for name in names):
+            return None
+        chosen = build.number(0)
+        for name in names:
+            position = build.sum(difference(address, build.symbol(name)))
+            for offset, entry in self.provenance.tables[name].items():
+                chosen = build.select(build("icmp_eq", position, offset), self.term(entry)[0], chosen)
+        return [chosen]
+
     def lower_load(self, load: Instruction, address: Term) -> Scalars:
+        if load.type.kind == "ptr" and (found := self._from_table(address, self.term(address)[0])):
+            return found
         return [self.emit.load(self.pointer(address), *field) for field in self._memory_fields(load.type)]
 
     def lower_store(self, _: Instruction, value: Term, address: Term) -> Scalars:
@@ -284,6 +301,17 @@ class Instructions:
         if found := re.fullmatch(r"llvm\.masked\.(load|store|gather|scatter)", name):
             return self._masked(found[1], call)
         operands = [self.term(term) for term in terms]
+        if name == "llvm.load.relative" and (
+            entry := self._from_table(terms[0], build("add", operands[0][0], self.word(terms[1])[0]))
+        ):
+            return entry
+        if name in ("bcmp", "memcmp") and (size := operands[2][0].number) is not None and size <= _MAX_COMPARED:
+            return [self.emit.compare(self.pointer(terms[0]), self.pointer(terms[1]), size, scalar_type(call.type))]
+        if found := re.fullmatch(r"(?:llvm\.)?ll?(rint|round)f?", name):
+            rounded = [build.make(f"f{found[1]}", lane.type, lane) for lane in operands[0]]
+            return [build.make("cast_fptoi", scalar_type(call.type.lane), lane) for lane in rounded]
+        if re.fullmatch(r"__(mul|div)[sd]c3", name):
+            raise UnsupportedError("complex arithmetic that handles infinities", "compile with -fcx-limited-range")
         if any(_is_wide(term.type) for term in terms):
             raise UnsupportedError(f"{name} on integers wider than 64 bits", "use at most 64 bits here")
         if name in intrinsics.EXPANSIONS:

@@ -16,7 +16,7 @@ class Linear:
 
     @staticmethod
     def of(terms: dict[Value, int], constant: int = 0) -> "Linear":
-        ordered = sorted(terms.items(), key=lambda term: (max(map(hash, term[0].leaves), default=0), term[0].serial))
+        ordered = sorted(terms.items(), key=lambda term: (term[0].newest_leaf, term[0].serial))
         return Linear(tuple(term for term in ordered if term[1]), constant)
 
     def plus(self, other: "Linear", scale: int = 1) -> "Linear":

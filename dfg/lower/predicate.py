@@ -142,6 +142,7 @@ class Predicator:
                 test = self.value(parts[position], known.union(parts[:position]))
                 tests.append((parts[position], test.operand))
                 needs, implied = needs | test.needs, implied | test.implies | {parts[position]}
+                implied = self.assuming(implied, self.tick.entailed.get(parts[position], self.build.true))
         operand, name = signal.operand, self.name_of(of, signal)
         if once:
             operand = self.node("grant_once", of, [operand], f"{name}, once")

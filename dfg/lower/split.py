@@ -6,7 +6,7 @@ from dfg.interface import Symbol
 from dfg.lower.accesses import Emitter, Pointer
 from dfg.lower.builder import Builder
 from dfg.lower.tree import Effect, Item, Loop, Program, Rewriter, results_of, values_used
-from dfg.lower.value import Value
+from dfg.lower.value import Value, fits
 
 _RECOMPUTED_NODES = 8
 
@@ -25,6 +25,12 @@ def _is_costly(value: Value) -> bool:
         seen |= new
         pending += new
     return len(seen) > _RECOMPUTED_NODES
+
+
+def _saved_type(build: Builder, value: Value) -> str:
+    """On a narrow array, one word wherever that holds the value, since memory may have no other size."""
+    word = f"i{build.hints.width}"
+    return word if build.hints.width < 64 and value.type[0] == "i" and fits(value.interval, word) else value.type
 
 
 def _handed_on(parts: list[Program]) -> tuple[list[list[Value]], list[list[Value]]]:
@@ -68,12 +74,15 @@ def split(build: Builder, program: Program, cuts: list[int], prefix: str) -> tup
         values = Rewriter(build)
         for value in loaded:
             build.location = value.location
-            values.done[value] = Emitter(build, body, build.true, labels).load(pointers[value], 0, value.type)
+            saved = Emitter(build, body, build.true, labels).load(pointers[value], 0, _saved_type(build, value))
+            values.done[value] = build.resize(saved, value.type, True) if saved.type != value.type else saved
         body += values.items(part.body)
         guards = {leaf: item.guard for item in part.body for leaf in results_of(item)}
         for value in stored:
             guard, new = values(guards.get(value, build.true)), values(value)
             build.location = value.location
-            Emitter(build, body, guard, labels).store(pointers[value], 0, new)
+            saved_type = _saved_type(build, value)
+            saved = build.resize(new, saved_type, True) if saved_type != value.type else new
+            Emitter(build, body, guard, labels).store(pointers[value], 0, saved)
         done.append(Program(body, part.result and values(part.result)))
     return done, list(symbols.values())

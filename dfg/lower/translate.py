@@ -58,7 +58,8 @@ class _Translator:
             raise UnsupportedError(f"a function of {len(everything):,} instructions", advice)
         for instruction in everything:
             check_supported(instruction, source.defined)
-        layout, provenance = Layout(self.function.data_layout), Provenance(self.function)
+        layout = Layout(self.function.data_layout)
+        provenance = Provenance(self.function, layout)
         self.interface = describe_interface(source, layout, provenance)
         self.instructions = Instructions(self.build, layout, provenance, self.interface, self.local)
         self.instructions.extended = self.extended

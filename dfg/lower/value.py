@@ -29,6 +29,7 @@ class Value:
     role: str = ""
     recurrent: bool = False  # depends on data that a loop carries
     is_counter: bool = False
+    newest_leaf: int = 0  # the highest serial among the leaves
     leaves: frozenset["Value"] = field(default_factory=frozenset)
 
     def __hash__(self) -> int:

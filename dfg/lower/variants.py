@@ -6,6 +6,7 @@ from math import gcd
 
 from dfg.graph import Graph
 from dfg.interface import Interface, Symbol
+from dfg.lower.apart import Separator
 from dfg.lower.builder import Builder
 from dfg.lower.configuration import build_graph
 from dfg.lower.jam import Jammer, can_jam
@@ -26,6 +27,7 @@ class Unrolling:
     factor: int = 1  # copies of the innermost body, taken from the loops around it once it is used up
     jam: int = 1  # iterations of the loop around it that run side by side
     remainder: bool = False  # whether left-over iterations get a configuration of their own
+    apart: bool = False  # whether the code around inner loops gets ticks of its own
 
     @property
     def copies(self) -> int:
@@ -107,6 +109,8 @@ class Part:
         loops = loops_in(self.program.body)
         factors = sorted({factor for loop in loops for factor in _factors(loop)} - {1})
         families = [[Unrolling(factor) for factor in factors]]
+        if self.has_data_dependent_nest:
+            families.append([Unrolling(factor, apart=True) for factor in factors])
         if len(loops) == 1 and not loops[0].children and loops[0].limit:
             trips = loops[0].trips
             uneven = [n for n in _USUAL_FACTORS if (trips % n and trips > 4 * n if trips else gcd(n, 64) == n)]
@@ -117,6 +121,12 @@ class Part:
             for jam in _divisors(outer.trips)[1:5]:
                 families.append([Unrolling(factor, jam) for factor in sorted(set(partial))])
         return families
+
+    @property
+    def has_data_dependent_nest(self) -> bool:
+        inner = [each for loop in loops_in(self.program.body) for each in all_loops(loop.body)]
+        controls = [control for each in inner for control in (each.guard, each.limit or each.again)]
+        return any(not leaf.is_counter for control in controls for leaf in control.leaves)
 
     def uses_up_a_loop(self, unrolling: Unrolling) -> bool:
         """Such a factor can end a recurrence that smaller ones only lengthen."""
@@ -148,6 +158,8 @@ class Part:
             unroller = Unroller(build, unrolling.factor)
             programs = [unroller.program(program)]
             unrolling = replace(unrolling, factor=unroller.most_copies)
+        if unrolling.apart:
+            programs = [Separator(build).program(each) for each in programs]
         stages = []
         for each in programs:
             reused = Reuser(build, interface).program(each)
