@@ -66,7 +66,7 @@ def _data(interface: Interface, recipe: Recipe, sizes: dict[str, int], seed: int
             data[symbol.name] = _contents(symbol, recipe, math.prod(symbol.shape), [seed, position]).reshape(
                 symbol.shape
             )
-        elif symbol.kind == "pointer":
+        elif symbol.name in sizes:
             data[symbol.name] = _contents(symbol, recipe, sizes[symbol.name], [seed, position])
         elif symbol.kind == "private" or (symbol.kind == "global" and (symbol.initial or recipe.keeps_globals)):
             continue
@@ -75,9 +75,8 @@ def _data(interface: Interface, recipe: Recipe, sizes: dict[str, int], seed: int
             like = initial_contents(symbol)
             data[symbol.name] = filled.view(like.dtype).reshape(like.shape)
         elif symbol.type[0] == "f" and recipe.rising:
-            data[symbol.name] = np.array(
-                1.5 + 6 * (position % 2), numpy_type(symbol.type)
-            )  # a start, an end and a step, perhaps
+            # A start, an end and a step, perhaps.
+            data[symbol.name] = np.array(1.5 + 6 * (position % 2), numpy_type(symbol.type))
         elif symbol.type[0] == "f":
             data[symbol.name] = _contents(symbol, recipe, 1, [seed, position]).reshape(())
         else:
@@ -96,11 +95,8 @@ def run_on_recipe(
 ) -> tuple[Memory, Memory, Outcome]:
     """Grows each buffer until the run stays inside it. Returns the memory before and after, and the outcome."""
     is_scarce = bool(array.description.memory.capacity)
-    sizes = {
-        symbol.name: 1 if is_scarce else _FIRST_ELEMENTS
-        for symbol in interface.symbols
-        if symbol.kind == "pointer" and not symbol.size
-    }
+    unsized = [symbol.name for symbol in interface.buffers if symbol.kind != "private" and not symbol.size]
+    sizes = dict.fromkeys(unsized, 1 if is_scarce else _FIRST_ELEMENTS)
     while True:
         try:
             before = Memory(interface, _data(interface, recipe, sizes, seed), _overlaps(interface, recipe), array)
@@ -112,7 +108,7 @@ def run_on_recipe(
             if not error.buffer or error.offset < 0 or (name := error.buffer.symbol.name) not in sizes:
                 raise
             needed = error.offset // error.buffer.dtype.itemsize + 1
-            if needed >= _MOST_ELEMENTS or sum(sizes.values()) > 2 * _MOST_ELEMENTS:
+            if max(needed, sizes[name]) >= _MOST_ELEMENTS or sum(sizes.values()) > 2 * _MOST_ELEMENTS:
                 raise
             generous = max(needed, sizes[name]) * 9 // 8 + 4 if is_scarce else max(8 * sizes[name], 2 * needed)
             sizes[name] = min(_MOST_ELEMENTS, generous)
