@@ -44,12 +44,18 @@ def plot_svg(by_kernel: dict[str, list[Design]]) -> str:
             axes.step(
                 [d[0] for d in front], [d[1] for d in front], "o-", where="post", color="#d62728", label="Pareto front"
             )
-            axes.set(title=name, xlabel="array cost", ylabel="cycles", ylim=(0, None))
+            axes.set(
+                title=name,
+                xlabel="array cost",
+                ylabel="cycles",
+                ylim=(0, 1.15 * max((d[1] for d in designs), default=1)),
+            )
             if not position:
-                axes.margins(x=0.2)
+                axes.margins(x=0.3)
                 axes.legend()
-                for cost, cycles, label in designs if len(designs) <= 12 else front:
-                    axes.annotate(label, (cost, cycles), xytext=(5, 5), textcoords="offset points", fontsize=8)
+                for turn, (cost, cycles, label) in enumerate(sorted(designs) if len(designs) <= 12 else front):
+                    offset = (4, -13 if turn % 2 else 6)  # neighbours' labels would overlap on one side
+                    axes.annotate(label, (cost, cycles), xytext=offset, textcoords="offset points", fontsize=8)
         text = io.StringIO()
         figure.savefig(text, format="svg", metadata={"Date": None})
     return text.getvalue()
