@@ -133,7 +133,7 @@ def test_overlapping_buffers(tmp_path):
     [
         ("return n < 2 ? n : f(a, n - 1) * f(a, n - 2) + a[n];", "the recursive call to f"),
         ("extern int g(int); return g(n);", "the call to g"),
-        ("if (n < 0) __builtin_abort(); return *a;", "the call to abort, which ends the program"),
+        ("if (n < 0) __builtin_abort(); return *a;", "the call to abort on a path that ends the program"),
         ("return __atomic_fetch_add(a, 1, 5);", "an atomic operation"),
         ('__asm__ volatile("nop"); return 0;', "inline assembly"),
         ("if (*a) goto in; while (n < 99) { a[n++] = 1; in: a[n += a[n]]++; } return n;", "irreducible control flow"),

@@ -45,7 +45,7 @@ def successors(function: Function) -> "nx.DiGraph[str]":
             if call.callee and (not call.callee.startswith("llvm.") or call.callee.endswith("trap")):
                 advice = "return an error code instead, or compile with -DNDEBUG if this is an assert"
                 raise UnsupportedError(
-                    f"the call to {source_name(call.callee)}, which ends the program", advice, call.location
+                    f"the call to {source_name(call.callee)} on a path that ends the program", advice, call.location
                 )
     live = returning & (nx.descendants(graph, entry) | {entry})
     graph.remove_nodes_from([name for name in list(graph) if name not in live])
