@@ -9,6 +9,7 @@ from itertools import pairwise
 from ortools.sat.python import cp_model
 
 from mapper.problem import Edge, Placement, Problem, ints
+from mapper.solver import solved
 
 Sum = cp_model.LinearExpr | int
 
@@ -94,14 +95,8 @@ class PlacementModel:
 
     def solve(self, effort: float, seconds: float, seed: int) -> Placement | None:
         """`effort` is in CP-SAT's deterministic time, so the answer depends on the clock only if `seconds` run out."""
-        solver = cp_model.CpSolver()
-        parameters = solver.parameters
-        parameters.num_workers, parameters.random_seed = 1, seed % (1 << 31)
-        parameters.max_deterministic_time, parameters.max_time_in_seconds = effort, max(seconds, 0.01)
-        parameters.cp_model_probing_level = parameters.symmetry_level = 0
-        parameters.linearization_level = 1
-        parameters.cp_model_presolve = parameters.catch_sigint_signal = False
-        if solver.solve(self.model) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        solver = solved(self.model, effort, random_seed=seed % (1 << 31), max_time_in_seconds=max(seconds, 0.01))
+        if not solver:
             return None
         tiles = [next(tile for tile, chosen in choices.items() if solver.value(chosen)) for choices in self.on_tile]
         return Placement(ints(tiles), ints([solver.value(time) for time in self.time]))

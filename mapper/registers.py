@@ -6,6 +6,7 @@ from ortools.sat.python import cp_model
 
 from arch.array import Tile
 from arch.schema import Restrictions
+from mapper.solver import solved
 
 
 @dataclass(eq=False)
@@ -47,12 +48,7 @@ def assign_registers(tile: Tile, stays: list[Stay], ii: int, rules: Restrictions
         sharing.setdefault(("read port", slot), []).extend(lanes)
     for rivals in sharing.values():
         model.add_all_different(rivals)
-    solver = cp_model.CpSolver()
-    parameters = solver.parameters
-    parameters.num_workers, parameters.max_deterministic_time = 1, 0.1
-    parameters.cp_model_probing_level = parameters.symmetry_level = parameters.linearization_level = 0
-    parameters.cp_model_presolve = parameters.catch_sigint_signal = False
-    if solver.solve(model) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+    if not (solver := solved(model, 0.1, linearization_level=0)):
         return False
     for stay, register in zip(stays, registers, strict=True):
         stay.register = solver.value(register)
