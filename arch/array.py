@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from arch.schema import Description, Position, TileChange
-from dfg.behaviour import parse_behaviour
-from dfg.hints import MAX_NODES, Hints
-from dfg.operations import LOADS, OPERATIONS, OPTIONAL_UNITS, RETURNS, STORES, UNITS
+from cgra_map.arch.schema import Description, Position, TileChange
+from cgra_map.dfg.behaviour import parse_behaviour
+from cgra_map.dfg.hints import MAX_NODES, Hints
+from cgra_map.dfg.operations import LOADS, OPERATIONS, OPTIONAL_UNITS, RETURNS, STORES, UNITS
 
 _SIDES = {(0, 1): "NORTH", (0, -1): "SOUTH", (1, 0): "EAST", (-1, 0): "WEST"}
 _CORNERS = {(1, 1): "NORTHEAST", (-1, 1): "NORTHWEST", (1, -1): "SOUTHEAST", (-1, -1): "SOUTHWEST"}

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from dfg.operations import OPTIONAL_UNITS, UNITS
+from cgra_map.dfg.operations import OPTIONAL_UNITS, UNITS
 
 _KEYS = {"architecture", "multi_cgra_defaults", "per_cgra_defaults", "cgra_defaults", "tile_defaults", "tile_overrides"}
 _UNUSED_UNITS = ("alloca", "vfmul", "loop_control", "extract_predicate")

@@ -9,12 +9,12 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from arch import schema
-from arch.array import Array
-from arch.neura import from_neura, is_neura
-from arch.schema import Description, UnknownNameError
-from dfg.behaviour import parse_behaviour
-from dfg.errors import InputError, read_text
+from cgra_map.arch import schema
+from cgra_map.arch.array import Array
+from cgra_map.arch.neura import from_neura, is_neura
+from cgra_map.arch.schema import Description, UnknownNameError
+from cgra_map.dfg.behaviour import parse_behaviour
+from cgra_map.dfg.errors import InputError, read_text
 
 MAX_FILE_BYTES = 1 << 20
 _MAX_DEPTH = 16
@@ -31,7 +31,7 @@ Keys = tuple[str | int, ...]
 
 
 def presets() -> dict[str, Path]:
-    folder = Path(str(resources.files("arch") / "presets"))
+    folder = Path(str(resources.files("cgra_map.arch") / "presets"))
     return {path.name: path for path in sorted(folder.glob("*.yaml"))}
 
 

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
-from dfg.behaviour import MAX_OPERANDS, TYPES
-from dfg.operations import OPERATIONS, UNITS
+from cgra_map.dfg.behaviour import MAX_OPERANDS, TYPES
+from cgra_map.dfg.operations import OPERATIONS, UNITS
 
 MAX_SIDE = 32
 

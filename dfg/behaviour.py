@@ -3,9 +3,9 @@
 import ast
 from dataclasses import dataclass
 
-from dfg import scalars
-from dfg.graph import Immediate
-from dfg.operations import OPERATIONS, expression
+from cgra_map.dfg import scalars
+from cgra_map.dfg.graph import Immediate
+from cgra_map.dfg.operations import OPERATIONS, expression
 
 TYPES = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64")
 MAX_OPERANDS = 4

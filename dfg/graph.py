@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
-from dfg import scalars
-from dfg.errors import Location
-from dfg.operations import OPERATIONS, STORES
-from dfg.scalars import WORD
+from cgra_map.dfg import scalars
+from cgra_map.dfg.errors import Location
+from cgra_map.dfg.operations import OPERATIONS, STORES
+from cgra_map.dfg.scalars import WORD
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,32 @@ and the array simulator all compile these same expressions.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Flag, auto
 from fractions import Fraction
 from functools import cache
 from typing import cast
 
-from dfg import scalars
-from dfg.scalars import BOOL, WORD, Payload
+from cgra_map.dfg import scalars
+from cgra_map.dfg.scalars import BOOL, WORD, Payload
+
+
+class Trait(Flag):
+    """What passes may assume of an operation."""
+
+    NONE = 0
+    COMMUTES = auto()
+    ASSOCIATES = auto()
+    LOW_BITS = auto()  # the low bits of its result depend only on the low bits of its operands
+    READS_SIGN = auto()  # it takes its integer operands as signed
+    READS_UNSIGNED = auto()  # it gives another result if a negative operand is made wider
+    SPILLS_OVER = auto()  # computed in a wider word, it can set bits above its own type
+    RESIZES = auto()
+    SHIFTS = auto()
+
+
+_FREE_ORDER = Trait.COMMUTES | Trait.ASSOCIATES
+_WRAPS = Trait.LOW_BITS | Trait.SPILLS_OVER
+_SIGNED = Trait.READS_SIGN | Trait.SPILLS_OVER
 
 
 @dataclass(frozen=True)
@@ -20,6 +40,8 @@ class Operation:
     unit: str
     arity: int
     meaning: str | None = None  # None where predicates, state or memory are involved
+    traits: Trait = Trait.NONE
+    identity: Payload | None = None  # the right operand that changes nothing; an infinity is an end of an integer type
 
 
 def _divide(a: int, b: int) -> int:
@@ -81,46 +103,53 @@ INVERSE_TEST = {
 INVERSE_TEST |= {inverse: test for test, inverse in INVERSE_TEST.items()}
 
 OPERATIONS: dict[str, Operation] = {
-    "add": Operation("add", 2, "{0} + {1} & {mask}"),
-    "sub": Operation("add", 2, "{0} - {1} & {mask}"),
-    "abs": Operation("add", 1, "abs({s0})"),
-    "mul": Operation("mul", 2, "{0} * {1} & {mask}"),
-    "sdiv": Operation("div", 2, "divide({s0}, {s1}) & {mask}"),
-    "srem": Operation("div", 2, "{0} - divide({s0}, {s1}) * {1} & {mask}"),
-    "udiv": Operation("div", 2, "{0} // {1}"),
-    "urem": Operation("div", 2, "{0} % {1}"),
-    "and": Operation("logic", 2, "{0} & {1}"),
-    "or": Operation("logic", 2, "{0} | {1}"),
-    "xor": Operation("logic", 2, "{0} ^ {1}"),
+    "add": Operation("add", 2, "{0} + {1} & {mask}", _FREE_ORDER | _WRAPS, identity=0),
+    "sub": Operation("add", 2, "{0} - {1} & {mask}", _WRAPS, identity=0),
+    "abs": Operation("add", 1, "abs({s0})", Trait.READS_SIGN),
+    "mul": Operation("mul", 2, "{0} * {1} & {mask}", _FREE_ORDER | _WRAPS, identity=1),
+    "sdiv": Operation("div", 2, "divide({s0}, {s1}) & {mask}", _SIGNED),
+    "srem": Operation("div", 2, "{0} - divide({s0}, {s1}) * {1} & {mask}", _SIGNED),
+    "udiv": Operation("div", 2, "{0} // {1}", Trait.READS_UNSIGNED),
+    "urem": Operation("div", 2, "{0} % {1}", Trait.READS_UNSIGNED),
+    "and": Operation("logic", 2, "{0} & {1}", _FREE_ORDER | Trait.LOW_BITS, identity=-1),
+    "or": Operation("logic", 2, "{0} | {1}", _FREE_ORDER | Trait.LOW_BITS, identity=0),
+    "xor": Operation("logic", 2, "{0} ^ {1}", _FREE_ORDER | Trait.LOW_BITS, identity=0),
     "not": Operation("logic", 1, "0 if {0} else 1"),
-    "shl": Operation("shift", 2, "{0} << {1} % {bits} & {mask}"),
-    "lshr": Operation("shift", 2, "{0} >> {1} % {bits}"),
-    "ashr": Operation("shift", 2, "{s0} >> {1} % {bits} & {mask}"),
-    "smin": Operation("cmp", 2, "{0} if {0} ^ {half} < {1} ^ {half} else {1}"),
-    "smax": Operation("cmp", 2, "{0} if {0} ^ {half} > {1} ^ {half} else {1}"),
-    "umin": Operation("cmp", 2, "{0} if {0} < {1} else {1}"),
-    "umax": Operation("cmp", 2, "{0} if {0} > {1} else {1}"),
-    **{name: Operation("cmp", 2, f"1 if {test} else 0") for name, test in _TESTS.items()},
-    "sel": Operation("sel", 3, "{1} if {0} else {2}"),
-    "fadd": Operation("fadd", 2, "{round}({0} + {1})"),
-    "fsub": Operation("fadd", 2, "{round}({0} - {1})"),
+    "shl": Operation("shift", 2, "{0} << {1} % {bits} & {mask}", Trait.SHIFTS | Trait.SPILLS_OVER),
+    "lshr": Operation("shift", 2, "{0} >> {1} % {bits}", Trait.SHIFTS | Trait.READS_UNSIGNED),
+    "ashr": Operation("shift", 2, "{s0} >> {1} % {bits} & {mask}", Trait.SHIFTS | _SIGNED),
+    "smin": Operation(
+        "cmp", 2, "{0} if {0} ^ {half} < {1} ^ {half} else {1}", _FREE_ORDER | _SIGNED, identity=math.inf
+    ),
+    "smax": Operation(
+        "cmp", 2, "{0} if {0} ^ {half} > {1} ^ {half} else {1}", _FREE_ORDER | _SIGNED, identity=-math.inf
+    ),
+    "umin": Operation("cmp", 2, "{0} if {0} < {1} else {1}", _FREE_ORDER, identity=-1),
+    "umax": Operation("cmp", 2, "{0} if {0} > {1} else {1}", _FREE_ORDER, identity=0),
+    **{
+        name: Operation("cmp", 2, f"1 if {test} else 0", Trait.READS_SIGN if name.startswith("icmp_s") else Trait.NONE)
+        for name, test in _TESTS.items()
+    },
+    "sel": Operation("sel", 3, "{1} if {0} else {2}", Trait.LOW_BITS),
+    "fadd": Operation("fadd", 2, "{round}({0} + {1})", Trait.COMMUTES, identity=-0.0),
+    "fsub": Operation("fadd", 2, "{round}({0} - {1})", identity=0.0),
     "fneg": Operation("fadd", 1, "-{0}"),
     "fabs": Operation("fadd", 1, "abs({0})"),
     "fmin": Operation("fadd", 2, "{1} if {1} < {0} or {0} != {0} else {0}"),
     "fmax": Operation("fadd", 2, "{1} if {1} > {0} or {0} != {0} else {0}"),
-    "fmul": Operation("fmul", 2, "{round}({0} * {1})"),
+    "fmul": Operation("fmul", 2, "{round}({0} * {1})", Trait.COMMUTES, identity=1.0),
     "fdiv": Operation("fdiv", 2, "{round}(float_divide({0}, {1}))"),
     "frem": Operation("fdiv", 2, "math.fmod({0}, {1}) if {1} and math.isfinite({0}) else math.nan"),
     "fsqrt": Operation("fdiv", 1, "{round}(math.sqrt({0})) if {0} >= 0 else math.nan"),
     "fmul_fadd": Operation("fmul_fadd", 3, "{round}({round}({0} * {1}) + {2})"),
     "fma": Operation("fmul_fadd", 3, "fma({0}, {1}, {2}, {type})"),
     "fadd_fadd": Operation("fadd_fadd", 3, "{round}({round}({0} + {1}) + {2})"),
-    "sext": Operation("type_conv", 1, "{s0} & {mask}"),
-    "zext": Operation("type_conv", 1, "{0}"),
-    "cast_trunc": Operation("type_conv", 1, "{0} & {mask}"),
-    "cast_sitofp": Operation("type_conv", 1, "nearest_float({s0}, {type})"),
-    "cast_uitofp": Operation("type_conv", 1, "nearest_float({0}, {type})"),
-    "cast_fptoi": Operation("type_conv", 1, "int({0}) & {mask} if math.isfinite({0}) else 0"),
+    "sext": Operation("type_conv", 1, "{s0} & {mask}", Trait.RESIZES | Trait.LOW_BITS | _SIGNED),
+    "zext": Operation("type_conv", 1, "{0}", Trait.RESIZES | Trait.LOW_BITS),
+    "cast_trunc": Operation("type_conv", 1, "{0} & {mask}", Trait.RESIZES | _WRAPS),
+    "cast_sitofp": Operation("type_conv", 1, "nearest_float({s0}, {type})", Trait.READS_SIGN),
+    "cast_uitofp": Operation("type_conv", 1, "nearest_float({0}, {type})", Trait.READS_UNSIGNED),
+    "cast_fptoi": Operation("type_conv", 1, "int({0}) & {mask} if math.isfinite({0}) else 0", Trait.SPILLS_OVER),
     "cast_float": Operation("type_conv", 1, "{round}({0})"),
     "cast_bits": Operation("type_conv", 1, "from_bits(to_bits({0}, {source}), {type})"),
     "ffloor": Operation("type_conv", 1, "integral(math.floor, {0})"),
@@ -148,7 +177,16 @@ LOADS = frozenset({"load", "load_indexed"})
 STORES = frozenset({"store", "store_indexed"})
 DIVISIONS = frozenset({"sdiv", "srem", "udiv", "urem"})
 RETURNS = frozenset({"return_value", "return_void"})
-COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "fadd", "fmul"})
+
+
+def having(trait: Trait) -> frozenset[str]:
+    return frozenset(opcode for opcode, operation in OPERATIONS.items() if trait in operation.traits)
+
+
+COMMUTATIVE = having(Trait.COMMUTES)
+ASSOCIATIVE = having(Trait.ASSOCIATES)
+RESIZES = having(Trait.RESIZES)
+SHIFTS = having(Trait.SHIFTS)
 
 
 def operand_types(opcode: str, type_: str, source: str, custom_arity: int = 0) -> tuple[str, ...]:

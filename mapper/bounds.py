@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from dfg.operations import OPERATIONS
-from mapper.problem import Edge, Problem
+from cgra_map.dfg.operations import OPERATIONS
+from cgra_map.mapper.problem import Edge, Problem
 
 
 @dataclass(frozen=True)

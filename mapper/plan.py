@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from arch.array import Array
-from arch.program import TileProgram
-from dfg.behaviour import Behaviour
-from dfg.errors import InputError, UnsupportedError
-from dfg.graph import Graph
-from dfg.interface import Interface
-from dfg.lower.split import cuts_between_loops
-from dfg.lower.tree import Loop
-from dfg.lower.variants import Part, Stage, Unrolling
-from mapper import unrolling
-from mapper.bounds import Bounds, lower_bounds
-from mapper.problem import Fabric, Problem
-from mapper.search import NoMappingError, Search, Target
-from mapper.unrolling import Candidate, Mapped
+from cgra_map.arch.array import Array
+from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.dfg.behaviour import Behaviour
+from cgra_map.dfg.errors import InputError, UnsupportedError
+from cgra_map.dfg.graph import Graph
+from cgra_map.dfg.interface import Interface
+from cgra_map.dfg.ir.tree import Loop
+from cgra_map.dfg.loops.split import cuts_between_loops
+from cgra_map.dfg.loops.variants import Part, Stage, Unrolling
+from cgra_map.mapper import unrolling
+from cgra_map.mapper.bounds import Bounds, lower_bounds
+from cgra_map.mapper.problem import Fabric, Problem
+from cgra_map.mapper.search import NoMappingError, Search, Target
+from cgra_map.mapper.unrolling import Candidate, Mapped
 
 MAX_CONFIGURATIONS = 64
 _CLEAR_GAIN = 1.05

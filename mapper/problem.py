@@ -8,10 +8,10 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from arch.array import Array
-from dfg.errors import UnsupportedError
-from dfg.graph import Graph
-from dfg.operations import LOADS, RETURNS, STORES
+from cgra_map.arch.array import Array
+from cgra_map.dfg.errors import UnsupportedError
+from cgra_map.dfg.graph import Graph
+from cgra_map.dfg.operations import LOADS, RETURNS, STORES
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from arch.array import Array
-from arch.program import TileProgram
-from arch.schema import Description
-from dfg.behaviour import Behaviour
-from dfg.errors import CgraError, Location, UnsupportedError
-from dfg.graph import Graph, Node, Use
-from mapper.attempt import POLISH, QUICK, THOROUGH, Budget, Effort, attempt
-from mapper.bounds import Bounds, lower_bounds
-from mapper.fit import fit
-from mapper.problem import Fabric, Problem
+from cgra_map.arch.array import Array
+from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.arch.schema import Description
+from cgra_map.dfg.behaviour import Behaviour
+from cgra_map.dfg.errors import CgraError, Location, UnsupportedError
+from cgra_map.dfg.graph import Graph, Node, Use
+from cgra_map.mapper.anneal.attempt import POLISH, QUICK, THOROUGH, Budget, Effort, attempt
+from cgra_map.mapper.bounds import Bounds, lower_bounds
+from cgra_map.mapper.fit.passes import fit
+from cgra_map.mapper.problem import Fabric, Problem
 
 _SEEDS_AT_ONCE = 2  # fixed, so that results do not depend on the machine
 

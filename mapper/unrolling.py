@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from arch.program import TileProgram
-from dfg.errors import UnsupportedError
-from dfg.lower.variants import Part, Unrolling, Variant
-from mapper.attempt import QUICK
-from mapper.problem import Fabric
-from mapper.search import NoMappingError, Search, Target
+from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.dfg.errors import UnsupportedError
+from cgra_map.dfg.loops.variants import Part, Unrolling, Variant
+from cgra_map.mapper.anneal.attempt import QUICK
+from cgra_map.mapper.problem import Fabric
+from cgra_map.mapper.search import NoMappingError, Search, Target
 
 _MOST_OPERATIONS = 640  # beyond this, automatic unrolling costs more search than it saves cycles
 _WORTHWHILE = 0.98  # a larger graph has to promise at most this share of the cycles

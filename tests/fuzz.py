@@ -14,22 +14,22 @@ from pathlib import Path
 import networkx as nx
 from random_kernels import Kernel
 
-from arch.read import build_array
+from cgra_map.arch.read import build_array
+from cgra_map.dfg.errors import UnsupportedError
+from cgra_map.dfg.hints import Hints
+from cgra_map.dfg.loops.split import cuts_between_loops
+from cgra_map.dfg.loops.variants import Part, Unrolling
+from cgra_map.dfg.operations import LOADS, STORES
+from cgra_map.dfg.read.llvm.source import find_compiler, read_source
+from cgra_map.dfg.scalars import size_of
+from cgra_map.dfg.translate.function import translate
+from cgra_map.mapper.fit.passes import fit
+from cgra_map.mapper.search import NoMappingError
 from cgra_map.pipeline import Options, run_pipeline
-from dfg.errors import UnsupportedError
-from dfg.hints import Hints
-from dfg.llvm.read import find_compiler, read_source
-from dfg.lower.split import cuts_between_loops
-from dfg.lower.translate import translate
-from dfg.lower.variants import Part, Unrolling
-from dfg.operations import LOADS, STORES
-from dfg.scalars import size_of
-from mapper.fit import fit
-from mapper.search import NoMappingError
-from verifier.interpret import interpret
-from verifier.memory import Memory
-from verifier.mismatch import first_difference
-from verifier.native import run_native
+from cgra_map.verifier.reference.mismatch import first_difference
+from cgra_map.verifier.reference.native import run_native
+from cgra_map.verifier.run.interpret import interpret
+from cgra_map.verifier.run.memory import Memory
 
 RUNS = 4
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import cgra_map
-from arch.read import build_array
-from dfg.errors import Location
-from dfg.graph import Graph, Node, Order, Use
-from dfg.llvm.read import find_compiler
+from cgra_map.arch.read import build_array
+from cgra_map.dfg.errors import Location
+from cgra_map.dfg.graph import Graph, Node, Order, Use
+from cgra_map.dfg.read.llvm.source import find_compiler
 
 ROOT = Path(__file__).parents[1]
 KERNELS = ROOT / "kernels"

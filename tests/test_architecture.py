@@ -8,7 +8,7 @@ import yaml
 from support import KERNELS, arch_file, array, gemv_data, opcodes
 
 import cgra_map
-from arch.read import presets, read_array
+from cgra_map.arch.read import presets, read_array
 
 
 def read(folder, text):

@@ -1,7 +1,7 @@
 import pytest
 
 import cgra_map
-from dfg.bare import read_bare_graph
+from cgra_map.dfg.read.bare import read_bare_graph
 
 CGRA_ME_1 = """digraph G {
 i[opcode=add]; one[opcode=const]; two[opcode=const]; x[opcode=load]; scaled[opcode=mul]; sum[opcode=add]; out[opcode=output];

@@ -7,7 +7,7 @@ import pytest
 from support import arch_file, map_source, needs_compiler
 
 import cgra_map
-from dfg.llvm.read import find_compiler
+from cgra_map.dfg.read.llvm.source import find_compiler
 
 pytestmark = needs_compiler
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from support import KERNELS, ROOT, needs_compiler
 
-from arch import schema
-from arch.read import read_array
-from dfg.operations import OPERATIONS
+from cgra_map.arch import schema
+from cgra_map.arch.read import read_array
+from cgra_map.dfg.operations import OPERATIONS
 
 
 @pytest.mark.parametrize(
@@ -49,11 +49,12 @@ def test_every_key_and_operation_is_documented():
     assert [name for name in names if not re.search(rf"[`.]{name}[`.:]", manual)] == []
 
 
-LAYERS = {"dfg": 0, "arch": 1, "mapper": 2, "verifier": 2, "viz": 3, "cgra_map": 4}
+LAYERS = {"dfg": 0, "arch": 1, "mapper": 2, "verifier": 2, "viz": 3}
 
 
 @pytest.mark.parametrize("package", LAYERS)
 def test_imports_point_one_way(package):
     nodes = [node for path in (ROOT / package).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
-    imported = {node.module.split(".")[0] for node in nodes if isinstance(node, ast.ImportFrom)} & set(LAYERS)
-    assert all(LAYERS[other] < LAYERS[package] for other in imported - {package})
+    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("cgra_map")]
+    imported = {f"{module}.".split(".")[1] for module in modules}
+    assert imported and all(LAYERS.get(other, len(LAYERS)) < LAYERS[package] for other in imported - {package})

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from support import HERE, KERNELS, arch_file, array, map_source, needs_compiler, opcodes
 
 import cgra_map
-from dfg import scalars
-from dfg.behaviour import parse_behaviour
-from dfg.graph import Graph, Immediate, Node, Use
-from dfg.interface import Interface
-from dfg.operations import DIVISIONS, INVERSE_TEST, OPERATIONS, evaluator
-from mapper.fit import fit
-from verifier.interpret import interpret
-from verifier.memory import Memory
+from cgra_map.dfg import scalars
+from cgra_map.dfg.behaviour import parse_behaviour
+from cgra_map.dfg.graph import Graph, Immediate, Node, Use
+from cgra_map.dfg.interface import Interface
+from cgra_map.dfg.operations import DIVISIONS, INVERSE_TEST, OPERATIONS, evaluator
+from cgra_map.mapper.fit.passes import fit
+from cgra_map.verifier.run.interpret import interpret
+from cgra_map.verifier.run.memory import Memory
 
 INTEGER_TESTS = [name for name in INVERSE_TEST if name[0] == "i"]
 ARITHMETIC = ["add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr", "smin", "smax", "umin", "umax", "abs"]

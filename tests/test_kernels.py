@@ -5,13 +5,13 @@ import pytest
 from support import KERNELS, array, gemv_data, opcodes
 
 import cgra_map
-from dfg.llvm.read import read_source
-from dfg.lower.translate import translate
-from dfg.lower.variants import Part, Unrolling
-from mapper.problem import Fabric
-from mapper.search import Target
-from verifier.interpret import interpret
-from verifier.memory import Memory
+from cgra_map.dfg.loops.variants import Part, Unrolling
+from cgra_map.dfg.read.llvm.source import read_source
+from cgra_map.dfg.translate.function import translate
+from cgra_map.mapper.problem import Fabric
+from cgra_map.mapper.search import Target
+from cgra_map.verifier.run.interpret import interpret
+from cgra_map.verifier.run.memory import Memory
 
 
 def part_of(name):

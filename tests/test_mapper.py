@@ -5,16 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import HERE, array, bare
 
-from arch.schema import Restrictions
-from dfg.graph import Immediate, Node
-from mapper.attempt import Budget
-from mapper.bounds import lower_bounds
-from mapper.exact import PlacementModel
-from mapper.plan import map_graph
-from mapper.problem import Fabric, Placement, Problem, ints
-from mapper.registers import Stay, assign_registers
-from mapper.search import NoMappingError, Search
-from verifier.rules import violations
+from cgra_map.arch.schema import Restrictions
+from cgra_map.dfg.graph import Immediate, Node
+from cgra_map.mapper.anneal.attempt import Budget
+from cgra_map.mapper.bounds import lower_bounds
+from cgra_map.mapper.cpsat.placement import PlacementModel
+from cgra_map.mapper.cpsat.registers import Stay, assign_registers
+from cgra_map.mapper.plan import map_graph
+from cgra_map.mapper.problem import Fabric, Placement, Problem, ints
+from cgra_map.mapper.search import NoMappingError, Search
+from cgra_map.verifier.rules.check import violations
 
 
 def problem(graph, **fields):

@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from cgra_map import Mapping, map_kernel
 from cgra_map.commands.map import main
+from cgra_map.dfg.errors import InputError
+from cgra_map.dfg.read.mlir.convert import INSTALL_HINT, find_tools
 from cgra_map.sweep.points import read_kernels
-from dfg.errors import InputError
-from dfg.llvm.mlir import INSTALL_HINT, find_tools
 
 KERNELS = Path(__file__).parent.parent / "kernels"
 needs_tools = pytest.mark.skipif(find_tools() is None, reason=INSTALL_HINT)

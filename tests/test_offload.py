@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from cgra_map import Mapping, load, map_kernel
-from dfg.errors import InputError
-from dfg.llvm.mlir import INSTALL_HINT, find_tools
-from dfg.llvm.read import find_compiler
+from cgra_map.dfg.errors import InputError
+from cgra_map.dfg.read.llvm.source import find_compiler
+from cgra_map.dfg.read.mlir.convert import INSTALL_HINT, find_tools
 
 KERNELS = Path(__file__).parent.parent / "kernels"
 STRICT = ("-O2", "-std=c11", "-Wall", "-Wextra", "-Werror")

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import HERE
 
-from dfg import scalars
-from dfg.hints import Hints
-from dfg.lower import intrinsics, wide
-from dfg.lower.builder import Builder
-from dfg.lower.linear import linear
-from dfg.lower.tree import Rewriter
-from dfg.operations import INVERSE_TEST, evaluator
+from cgra_map.dfg import scalars
+from cgra_map.dfg.hints import Hints
+from cgra_map.dfg.ir.builder import Builder
+from cgra_map.dfg.ir.linear import linear
+from cgra_map.dfg.ir.tree import Rewriter
+from cgra_map.dfg.operations import INVERSE_TEST, evaluator
+from cgra_map.dfg.translate import intrinsics, wide
 
 words = st.integers(0, 2**32 - 1) | st.sampled_from([0, 1, 2**31 - 1, 2**31, 2**32 - 1])
 longs = st.integers(0, 2**64 - 1) | st.sampled_from([0, 1, 2**63 - 1, 2**63, 2**64 - 1])

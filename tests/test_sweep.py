@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from support import KERNELS, array, command
 
+from cgra_map.dfg.errors import InputError
 from cgra_map.sweep.points import DEFAULT_WEIGHTS, array_cost, read_arrays
 from cgra_map.sweep.table import csv_text, read_baseline
-from dfg.errors import InputError
-from viz.pareto import pareto_front
+from cgra_map.viz.pareto import pareto_front
 
 DOT = KERNELS / "dot.ll"
 OPTIONS = ("--arch", "4x4.yaml", "--unroll", "1", "-o", "out")

@@ -6,17 +6,18 @@ import numpy as np
 import pytest
 from support import KERNELS, array, bare, gemv_data
 
-from arch.program import Instruction, Port, Register, TileProgram
+from cgra_map.arch.program.tiles import Instruction, Port, Register, TileProgram
+from cgra_map.dfg.graph import Immediate
+from cgra_map.dfg.interface import Interface, Symbol
+from cgra_map.dfg.read.llvm.source import read_source
 from cgra_map.pipeline import Options, run_pipeline
-from dfg.graph import Immediate
-from dfg.interface import Interface, Symbol
-from dfg.llvm.read import read_source
-from verifier import restrictions, rules
-from verifier.elastic import run_elastic
-from verifier.firing import RunError
-from verifier.memory import Memory
-from verifier.simulate import simulate
-from verifier.verify import VerificationError, Verifier
+from cgra_map.verifier.rules import check as rules
+from cgra_map.verifier.rules import restrictions
+from cgra_map.verifier.run.elastic import run_elastic
+from cgra_map.verifier.run.firing import RunError
+from cgra_map.verifier.run.memory import Memory
+from cgra_map.verifier.run.simulate import simulate
+from cgra_map.verifier.verify import VerificationError, Verifier
 
 EAST, WEST = Port("EAST"), Port("WEST")
 R0, R1, R8, R16 = (Register(number) for number in (0, 1, 8, 16))

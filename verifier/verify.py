@@ -5,21 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from arch.array import Array
-from arch.program import TileProgram
-from dfg.errors import CgraError
-from dfg.graph import Graph
-from dfg.interface import Interface
-from dfg.llvm.read import Source
-from dfg.operations import STORES
-from verifier import rules
-from verifier.elastic import run_elastic
-from verifier.firing import DataError, EndlessError, RunError
-from verifier.memory import Data, Memory
-from verifier.mismatch import explain, first_difference
-from verifier.native import run_native
-from verifier.simulate import DEFAULT_MAX_CYCLES, Simulation, simulate
-from verifier.testdata import EMPTY_LOOPS, Recipe, recipes, run_on_recipe
+from cgra_map.arch.array import Array
+from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.dfg.errors import CgraError
+from cgra_map.dfg.graph import Graph
+from cgra_map.dfg.interface import Interface
+from cgra_map.dfg.operations import STORES
+from cgra_map.dfg.read.llvm.source import Source
+from cgra_map.verifier.reference.mismatch import explain, first_difference
+from cgra_map.verifier.reference.native import run_native
+from cgra_map.verifier.reference.testdata import EMPTY_LOOPS, Recipe, recipes, run_on_recipe
+from cgra_map.verifier.rules import check as rules
+from cgra_map.verifier.run.elastic import run_elastic
+from cgra_map.verifier.run.firing import DataError, EndlessError, RunError
+from cgra_map.verifier.run.memory import Data, Memory
+from cgra_map.verifier.run.simulate import DEFAULT_MAX_CYCLES, Simulation, simulate
 
 _GENERATED_CYCLES = 1_000_000  # for one made-up data set, unless the kernel is known to need more
 _ENOUGH_DATA_SETS = 2

@@ -6,10 +6,10 @@ from functools import partial
 
 import pydot
 
-from arch.program import Instruction, TileProgram
-from dfg.graph import Graph, Immediate, Node
-from dfg.isolation import ChildDiedError, isolated
-from dfg.operations import LOADS, STORES, operand_types
+from cgra_map.arch.program.tiles import Instruction, TileProgram
+from cgra_map.dfg.graph import Graph, Immediate, Node
+from cgra_map.dfg.isolation import ChildDiedError, isolated
+from cgra_map.dfg.operations import LOADS, STORES, operand_types
 
 _FONT = "Helvetica"
 _CRITICAL = "#d62728"

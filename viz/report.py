@@ -10,17 +10,17 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from arch.array import Array
-from arch.program import Instruction, Port, Register, TileProgram
-from dfg import scalars
-from dfg.errors import InputError, read_text
-from dfg.graph import Graph, Immediate
-from dfg.operations import LOADS
-from dfg.scalars import Payload
-from verifier.memory import Memory
-from verifier.rules import Wires
-from verifier.simulate import Simulation, run_program
-from viz.dot import category, operation_text
+from cgra_map.arch.array import Array
+from cgra_map.arch.program.tiles import Instruction, Port, Register, TileProgram
+from cgra_map.dfg import scalars
+from cgra_map.dfg.errors import InputError, read_text
+from cgra_map.dfg.graph import Graph, Immediate
+from cgra_map.dfg.operations import LOADS
+from cgra_map.dfg.scalars import Payload
+from cgra_map.verifier.rules.check import Wires
+from cgra_map.verifier.run.memory import Memory
+from cgra_map.verifier.run.simulate import Simulation, run_program
+from cgra_map.viz.dot import category, operation_text
 
 _TRACED_ITERATIONS = 32
 _TRACED_VALUES = 6000
@@ -151,7 +151,9 @@ def report_html(
         "longest": run[1].longest if run else 0,
         "source": _source_lines(pictures, source_folder),
     }
-    page, script = (resources.files("viz").joinpath(name).read_text("utf-8") for name in ("report.html", "report.js"))
+    page, script = (
+        resources.files("cgra_map.viz").joinpath(name).read_text("utf-8") for name in ("report.html", "report.js")
+    )
     return Template(page).substitute(
         title=html.escape(title), data=json.dumps(data).replace("<", "\\u003c"), script=script
     )

@@ -5,12 +5,12 @@ from typing import Any, TextIO
 
 from vcd.writer import VCDWriter
 
-from arch.array import Array
-from arch.program import TileProgram
-from dfg import scalars
-from dfg.operations import LOADS, STORES
-from dfg.scalars import Payload
-from verifier.firing import Observer
+from cgra_map.arch.array import Array
+from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.dfg import scalars
+from cgra_map.dfg.operations import LOADS, STORES
+from cgra_map.dfg.scalars import Payload
+from cgra_map.verifier.run.firing import Observer
 
 
 class Waveform:

@@ -1,1 +1,1 @@
-"""Lowering: control flow -> a tree of guarded loops -> one flat tick -> the predicated graph."""
+"""From the loop tree to one flat tick, and from that to the predicated graph."""

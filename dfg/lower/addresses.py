@@ -1,8 +1,8 @@
 """Splits each address into the base and index of an indexed access, with as much as possible in the immediate."""
 
-from dfg.lower.builder import Builder
-from dfg.lower.linear import Linear, linear
-from dfg.lower.value import Value
+from cgra_map.dfg.ir.builder import Builder
+from cgra_map.dfg.ir.linear import Linear, linear
+from cgra_map.dfg.ir.value import Value
 
 _RECENT = 8
 

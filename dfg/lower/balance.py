@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dfg.lower.builder import ASSOCIATIVE, Builder, named
-from dfg.lower.flatten import State, Tick
-from dfg.lower.value import Value
-from dfg.scalars import BOOL
+from cgra_map.dfg.ir.builder import Builder, named
+from cgra_map.dfg.ir.value import Value
+from cgra_map.dfg.lower.flatten import State, Tick
+from cgra_map.dfg.operations import ASSOCIATIVE
+from cgra_map.dfg.scalars import BOOL
 
 _LATE = 1 << 20  # the depth given to carried data, so that its path through a tree is the shortest
 

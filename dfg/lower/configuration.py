@@ -2,14 +2,14 @@
 
 import networkx as nx
 
-from dfg.graph import Graph, Order
-from dfg.interface import Interface
-from dfg.lower.balance import balance
-from dfg.lower.builder import Builder
-from dfg.lower.dependence import Dependences
-from dfg.lower.flatten import flatten
-from dfg.lower.predicate import Predicator
-from dfg.lower.tree import Program
+from cgra_map.dfg.graph import Graph, Order
+from cgra_map.dfg.interface import Interface
+from cgra_map.dfg.ir.builder import Builder
+from cgra_map.dfg.ir.tree import Program
+from cgra_map.dfg.loops.dependence import Dependences
+from cgra_map.dfg.lower.balance import balance
+from cgra_map.dfg.lower.flatten import flatten
+from cgra_map.dfg.lower.predicate import Predicator
 
 
 def _needed_orders(graph: Graph, orders: list[Order]) -> list[Order]:

@@ -6,13 +6,24 @@ still takes one tick. Loops that follow each other take turns, each with a flag 
 
 from dataclasses import dataclass, field, replace
 
-from dfg.interface import Interface
-from dfg.lower.builder import Builder, named
-from dfg.lower.dependence import written_groups
-from dfg.lower.nests import carried_through, says_limit_is_positive
-from dfg.lower.tree import Carry, Effect, Item, Loop, Program, Rewriter, all_loops, continues, loops_in, results_of
-from dfg.lower.value import Value
-from dfg.scalars import BOOL, WORD
+from cgra_map.dfg.interface import Interface
+from cgra_map.dfg.ir.builder import Builder, named
+from cgra_map.dfg.ir.tree import (
+    Carry,
+    Effect,
+    Item,
+    Loop,
+    Program,
+    Rewriter,
+    all_loops,
+    continues,
+    loops_in,
+    results_of,
+)
+from cgra_map.dfg.ir.value import Value
+from cgra_map.dfg.loops.dependence import written_groups
+from cgra_map.dfg.lower.nests import carried_through, says_limit_is_positive
+from cgra_map.dfg.scalars import BOOL, WORD
 
 
 @dataclass

@@ -1,10 +1,10 @@
 """Facts about a nest that let its flattened form do less."""
 
-from dfg.lower.builder import Builder
-from dfg.lower.linear import difference, linear
-from dfg.lower.tree import Carry, Loop, values_used
-from dfg.lower.value import Value, fits
-from dfg.scalars import WORD
+from cgra_map.dfg.ir.builder import Builder
+from cgra_map.dfg.ir.linear import difference, linear
+from cgra_map.dfg.ir.tree import Carry, Loop, values_used
+from cgra_map.dfg.ir.value import Value, fits
+from cgra_map.dfg.scalars import WORD
 
 
 def carried_through(build: Builder, outer: Loop) -> dict[Carry, Carry]:

@@ -8,16 +8,16 @@ zero. Whenever a node is true, it has the value that the tick gives it.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from dfg import scalars
-from dfg.graph import Graph, Immediate, Node, Operand, Use
-from dfg.interface import Interface
-from dfg.lower.addresses import Addresses
-from dfg.lower.builder import Builder
-from dfg.lower.flatten import Tick
-from dfg.lower.roles import describe
-from dfg.lower.tree import Effect, Rewriter
-from dfg.lower.value import OPCODES, Value, exact_bits, split_offset
-from dfg.scalars import BOOL
+from cgra_map.dfg import scalars
+from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Use
+from cgra_map.dfg.interface import Interface
+from cgra_map.dfg.ir.builder import Builder
+from cgra_map.dfg.ir.roles import describe
+from cgra_map.dfg.ir.tree import Effect, Rewriter
+from cgra_map.dfg.ir.value import OPCODES, Value, exact_bits, split_offset
+from cgra_map.dfg.lower.addresses import Addresses
+from cgra_map.dfg.lower.flatten import Tick
+from cgra_map.dfg.scalars import BOOL
 
 Conditions = frozenset[Value]
 NOTHING: Conditions = frozenset()

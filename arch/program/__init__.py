@@ -1,0 +1,1 @@
+"""Tile programs, and the files that hold them."""

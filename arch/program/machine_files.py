@@ -1,0 +1,52 @@
+"""A tile program as others read it: Neura's assembly listing, and the form that a machine's loader takes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
+
+from cgra_map.arch.array import Array
+from cgra_map.arch.program.tiles import Instruction, Place, Port, TileProgram
+from cgra_map.arch.program.yaml_form import operand_text, program_text, source_types
+from cgra_map.dfg import scalars
+from cgra_map.dfg.graph import Immediate
+from cgra_map.dfg.scalars import Payload
+
+
+def _listed(operand: Place | Immediate, type_: str = scalars.WORD) -> str:
+    return f"[{operand}, RED]" if isinstance(operand, Port) else f"[{operand_text(operand, type_)}]"
+
+
+def listing_text(program: TileProgram) -> str:
+    lines = [f"# Compiled II: {program.ii}"]
+    for (x, y), groups in groupby(program.groups.items(), lambda entry: entry[0][0]):
+        lines += ["", f"PE({x},{y}):"]
+        for (_, slot), group in groups:
+            lines.append("{")
+            for each in group:
+                text = ", ".join([each.opcode.upper(), *map(_listed, each.sources, source_types(each))])
+                arrow = f" -> {', '.join(map(_listed, each.destinations))}" * bool(each.destinations)
+                lines.append(f"  {text}{arrow} (t={each.time}, inv_iters={each.time // program.ii})")
+            lines.append(f"}} (idx_per_ii={slot})")
+    return "\n".join(lines) + "\n"
+
+
+def bound_text(program: TileProgram, array: Array, bind: Callable[[Immediate, str], Payload]) -> str:
+    """Arguments become numbers, floats their bit patterns, and opcodes take the machine's names."""
+    word, ii = f"i{array.description.data_width}", program.ii
+    earliest: dict[tuple[int, int], int] = {}
+    for each in program.instructions:
+        earliest[each.tile] = min(each.time, earliest.get(each.tile, each.time))
+
+    def bound(each: Instruction) -> Instruction:
+        sources = tuple(
+            Immediate(scalars.signed(scalars.to_bits(bind(source, type_), type_), word) & scalars.mask(scalars.WORD))
+            if isinstance(source, Immediate)
+            else source
+            for source, type_ in zip(each.sources, source_types(each), strict=False)
+        )
+        # Elastic tiles wait for their first tokens anyway, so each can count its delays from its own start.
+        time = each.time - earliest[each.tile] // ii * ii * array.is_elastic
+        opcode = array.description.opcode_names.get(each.opcode, each.opcode)
+        return replace(each, opcode=opcode, sources=sources, time=time, is_typed=False)
+
+    return program_text(TileProgram(ii, tuple(map(bound, program.instructions))), array)

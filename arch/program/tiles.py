@@ -1,0 +1,77 @@
+"""The tile program: what each tile does in each of the II cycles that repeat."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from cgra_map.arch.schema import Position
+from cgra_map.dfg.graph import Immediate
+from cgra_map.dfg.scalars import WORD
+
+MOVES = frozenset({"data_mov", "ctrl_mov"})
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Register:
+    number: int
+
+    def __str__(self) -> str:
+        return f"${self.number}"
+
+
+Place = Port | Register
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """Runs at `time`, and every II cycles after. An operation's `id` is its node's number in the graph."""
+
+    id: int
+    opcode: str
+    tile: Position
+    time: int
+    sources: tuple[Place | Immediate, ...]
+    destinations: tuple[Place, ...]
+    type: str = WORD
+    source_type: str = WORD
+    is_typed: bool = True  # False in a bare graph's program, and once arguments are bound for a machine
+
+    @property
+    def is_move(self) -> bool:
+        return self.opcode in MOVES
+
+    def __str__(self) -> str:
+        what = "move" if self.is_move else f"node {self.id} ({self.opcode})"
+        return f"{what} on tile ({self.tile[0]},{self.tile[1]})"
+
+
+@dataclass(frozen=True)
+class TileProgram:
+    ii: int
+    instructions: tuple[Instruction, ...]
+
+    @cached_property
+    def groups(self) -> dict[tuple[Position, int], list[Instruction]]:
+        """What each tile does in each slot, row by row."""
+        groups: dict[tuple[Position, int], list[Instruction]] = {}
+        for each in sorted(
+            self.instructions, key=lambda each: (each.tile[::-1], each.time % self.ii, each.is_move, each.id)
+        ):
+            groups.setdefault((each.tile, each.time % self.ii), []).append(each)
+        return groups
+
+    @cached_property
+    def operations(self) -> dict[int, Instruction]:
+        return {instruction.id: instruction for instruction in self.instructions if not instruction.is_move}
+
+    @property
+    def length(self) -> int:
+        """Cycles from the first operation of an iteration to its last."""
+        return 1 + max(operation.time for operation in self.operations.values())

@@ -1,6 +1,0 @@
-"""Maps loop kernels onto coarse-grained reconfigurable arrays, and proves each mapping by running it."""
-
-from cgra_map.api import Mapping, load, map_kernel
-from dfg.errors import CgraError, InputError
-
-__all__ = ["CgraError", "InputError", "Mapping", "load", "map_kernel"]

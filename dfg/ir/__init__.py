@@ -1,0 +1,1 @@
+"""The forms between LLVM and the graph: values, the loop tree and the tick."""

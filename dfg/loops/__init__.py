@@ -1,0 +1,1 @@
+"""Analyses and transformations of the loop tree, one to a file."""

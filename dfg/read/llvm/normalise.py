@@ -1,0 +1,166 @@
+"""Everything that LLVM itself does for the front end. It can abort, so it runs in a child process."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from cgra_map.dfg.errors import InputError
+from cgra_map.dfg.read.llvm.choose import choose_function
+from cgra_map.dfg.read.llvm.parse import Module
+from cgra_map.dfg.read.llvm.text import NAME, definitions, unquote
+
+_OPTIONS = (
+    "--disable-loop-idiom-all",  # loops must stay loops, not become memset or ctpop
+    "--replexitval=never",  # closed forms bring wide multiplies and divisions that the source lacks
+    "--disable-vector-combine",
+)
+
+
+@dataclass(frozen=True)
+class Normalised:
+    function: str
+    original: str  # the user's IR, less the functions that the kernel never reaches
+    optimised: str
+    aliases: tuple[tuple[str, ...], ...]
+    as_written: str
+
+
+def host_machine() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
+
+
+def _run_pipeline(module: Any, level: int) -> None:
+    import llvmlite.binding as llvm
+
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
+    builder = llvm.create_pass_builder(host_machine(), tuning)
+    builder.getModulePassManager().run(module, builder)
+
+
+def _parse(content: str | bytes, file: str) -> Any:
+    import llvmlite.binding as llvm
+
+    try:
+        module = llvm.parse_bitcode(content) if isinstance(content, bytes) else llvm.parse_assembly(content)
+        module.verify()
+    except RuntimeError as error:
+        lines = str(error).strip().splitlines()
+        detail = next((line for line in lines if "error:" in line), " ".join(lines[:2]))
+        place = re.match(r"<string>(:\d+):\d+: error: (.*)", detail)
+        where, what = (place[1], place[2]) if place else ("", detail)
+        raise InputError(f"{file}{where}: not valid LLVM IR: {what}") from None
+    return module
+
+
+def _without_hints(text: str) -> str:
+    """Drops what would stop our passes (optnone), force vector code (pragmas) or tie the code to one processor."""
+    text = re.sub(r"^(attributes #\d+ = )\{.*\}$", r"\1{ nounwind }", text, flags=re.M)
+    text = re.sub(r", !llvm\.loop !\d+", "", text)
+    text = re.sub(r"^@llvm\.(global_[cd]tors|used|compiler\.used) = .*$", "", text, flags=re.M)
+    return re.sub(r"^module asm .*$|^target triple = .*$", "", text, flags=re.M)
+
+
+def _with_unfused_multiply_add(text: str) -> str:
+    """llvm.fmuladd may round once or twice; defining it makes every tool round twice, as the array does."""
+
+    def define(declaration: re.Match[str]) -> str:
+        type_ = declaration[1]
+        return (
+            f"define internal {type_} @unfused.{declaration[2]}({type_} %a, {type_} %b, {type_} %c) alwaysinline {{\n"
+            f"  %product = fmul {flags} {type_} %a, %b\n  %sum = fadd {flags} {type_} %product, %c\n"
+            f"  ret {type_} %sum\n}}"
+        )
+
+    calls = re.findall(r"call ([^@\n]*)@llvm\.fmuladd\.", text)
+    flags = "reassoc" if all(re.search(r"\b(fast|reassoc)\b", call) for call in calls) else ""
+    text = re.sub(r"^declare (.*) @llvm\.(fmuladd\.\w+)\(.*$", define, text, flags=re.M)
+    return text.replace("@llvm.fmuladd.", "@unfused.fmuladd.")
+
+
+def _with_zero_for_undefined(text: str) -> str:
+    """A scalar that is read before it is set could be anything; zero makes the array and the reference agree."""
+    text = re.sub(
+        rf"^  (%{NAME}) = alloca (i\d+|float|double), align.*$",
+        r"\g<0>\n  store \2 zeroinitializer, ptr \1",
+        text,
+        flags=re.M,
+    )
+    return re.sub(
+        r"^  .* = phi .*$|^  store .*$", lambda line: re.sub(r" undef,", " zeroinitializer,", line[0]), text, flags=re.M
+    )
+
+
+def _keep_only(module: Any, kernel: str) -> None:
+    import llvmlite.binding as llvm
+
+    for function in module.functions:
+        if not function.is_declaration:
+            function.linkage = "external" if function.name == kernel else "internal"
+    variables = [variable for variable in module.global_variables if not variable.is_declaration]
+    for variable in variables:
+        variable.linkage = "internal"
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options(0)))
+    writable = {unquote(name) for name in re.findall(rf'^@({NAME}) = [^"\n\[{{]*\bglobal ', str(module), re.M)}
+    for variable in module.global_variables:
+        if variable.name in writable:
+            variable.linkage = "external"  # the host may set it, so its initializer is not a fact
+
+
+def _resolve_aliases(text: str, file: str, kernel: str, groups: list[list[str]]) -> tuple[tuple[str, ...], ...]:
+    """Merges groups that share a buffer, and checks their names."""
+    if not groups:
+        return ()
+    _, parameters = Module(text, file).signature(kernel)
+    pointers = [f"arg{position}" for position, each in enumerate(parameters) if each.type.kind == "ptr"]
+    merged: list[set[str]] = []
+    for group in map(set, groups):
+        if len(group) < 2 or not group <= set(pointers):
+            raise InputError(f"--alias {','.join(sorted(group))}: name two or more of {', '.join(pointers)}")
+        merged = [other for other in merged if not other & group] + [group.union(*(o for o in merged if o & group))]
+    return tuple(tuple(name for name in pointers if name in group) for group in merged)
+
+
+def _with_separate_buffers(text: str, file: str, kernel: str, aliases: tuple[tuple[str, ...], ...]) -> str:
+    header = definitions(text)[kernel][0]
+    overlapping = {name for group in aliases for name in group}
+    _, parameters = Module(text, file).signature(kernel)
+    separate = {each.name for position, each in enumerate(parameters) if f"arg{position}" not in overlapping}
+    separate &= {each.name for each in parameters if each.type.kind == "ptr"}
+    marked = re.sub(
+        rf" %({NAME})(?=[,)])", lambda name: f" noalias{name[0]}" if unquote(name[1]) in separate else name[0], header
+    )
+    return text.replace(header, marked)
+
+
+def normalise(content: str | bytes, file: str, wanted: str | None, alias_groups: list[list[str]]) -> Normalised:
+    import llvmlite.binding as llvm
+
+    text = as_written = str(_parse(content, file))
+    kernel = choose_function(text, file, wanted)
+    header = definitions(text)[kernel][0]
+    # A struct passed by value is one more buffer.
+    text = text.replace(header, re.sub(r" byval\([^)]*\)", "", header))
+    module = _parse(_with_zero_for_undefined(_with_unfused_multiply_add(_without_hints(text))), file)
+    module.triple = llvm.get_default_triple()
+    _keep_only(module, kernel)
+    if "@llvm.matrix." in text:
+        llvm.set_option("cgra-map", "--enable-matrix")
+        _run_pipeline(module, 0)
+    original = str(module)
+
+    aliases = _resolve_aliases(original, file, kernel, alias_groups)
+    module = _parse(_with_separate_buffers(original, file, kernel, aliases), file)
+    for function in module.functions:
+        if not function.is_declaration and function.name != kernel:
+            function.add_function_attribute("alwaysinline")
+    for option in _OPTIONS:
+        llvm.set_option("cgra-map", option)
+    _run_pipeline(module, 2)
+    return Normalised(kernel, original, str(module), aliases, as_written)

@@ -1,0 +1,1 @@
+"""Reading MLIR, by converting it to LLVM IR."""

@@ -1,0 +1,1 @@
+"""From LLVM's blocks and instructions to the loop tree."""

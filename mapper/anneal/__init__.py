@@ -1,0 +1,1 @@
+"""Places by simulated annealing, and routes by negotiation."""

@@ -1,0 +1,1 @@
+"""The parts of mapping that CP-SAT solves."""

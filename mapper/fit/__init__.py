@@ -1,0 +1,1 @@
+"""Rewrites a graph to use only what an array has."""

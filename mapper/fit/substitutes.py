@@ -1,0 +1,206 @@
+"""Exact substitutes for operations that no tile has."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cgra_map.arch.array import Array
+from cgra_map.dfg import scalars
+from cgra_map.dfg.errors import UnsupportedError
+from cgra_map.dfg.graph import Graph, Immediate, Node, Use
+from cgra_map.dfg.operations import INVERSE_TEST, OPERATIONS
+from cgra_map.dfg.scalars import BOOL
+from cgra_map.mapper.fit.rewrite import New, Term, as_new, new, rewritten
+
+_DEPTH = 5
+_MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+
+
+def _constant(term: Term) -> int | None:
+    return term.number if isinstance(term, Immediate) and term.symbol is None else None
+
+
+def _compares(op: str, t: str, a: Term, b: Term) -> Iterator[Term]:
+    yield new("not", BOOL, new(INVERSE_TEST[op], t, a, b))
+    if op[-2:] in _MIRRORED:
+        yield new(op[:-2] + _MIRRORED[op[-2:]], t, b, a)
+    if op in ("icmp_eq", "icmp_ne"):
+        yield from (new("not", t, new(way, t, a, b)) for way in ("sub", "xor") if op == "icmp_eq")
+    elif op[0] == "i":
+        # Adding half the range turns the signed order into the unsigned one, and back.
+        half = 1 << scalars.width(t) - 1
+        shifted = [new("add", t, x, half) if (k := _constant(x)) is None else k + half for x in (a, b)]
+        yield new(f"icmp_{'u' if op[5] == 's' else 's'}{op[6:]}", t, *shifted)
+
+
+def _high_product(t: str, a: Term, factor: int, data_width: int) -> Term:
+    """The upper half of an unsigned product with a constant."""
+    bits = scalars.width(t)
+    if 2 * bits <= data_width:
+        wide = f"i{data_width}"
+        return New(
+            "cast_trunc", t, wide, (new("lshr", wide, new("mul", wide, New("zext", wide, t, (a,)), factor), bits),)
+        )
+    half = bits // 2
+    low = (1 << half) - 1
+    a0, a1, b0, b1 = new("and", t, a, low), new("lshr", t, a, half), factor & low, factor >> half
+    first = new("add", t, new("mul", t, a1, b0), new("lshr", t, new("mul", t, a0, b0), half))
+    second = new("add", t, new("mul", t, a0, b1), new("and", t, first, low))
+    return new(
+        "add", t, new("mul", t, a1, b1), new("add", t, new("lshr", t, first, half), new("lshr", t, second, half))
+    )
+
+
+def _unsigned_quotient(t: str, a: Term, divisor: int, data_width: int) -> Term:
+    """Granlund and Montgomery's method, which holds for every dividend."""
+    shift = (divisor - 1).bit_length()
+    if divisor == 1 << shift:
+        return new("lshr", t, a, shift)
+    high = _high_product(t, a, ((1 << shift) - divisor << scalars.width(t)) // divisor + 1, data_width)
+    return new("lshr", t, new("add", t, new("lshr", t, new("sub", t, a, high), 1), high), shift - 1)
+
+
+def _by_constant(op: str, t: str, a: Term, k: int, data_width: int) -> Iterator[Term]:
+    bits = scalars.width(t)
+    if op == "sub":
+        yield new("add", t, a, -k)
+    if op == "shl":
+        yield new("mul", t, a, 1 << k % bits)
+    if op == "mul" and k and k.bit_count() <= 4:
+        total, *parts = [new("shl", t, a, bit) if bit else a for bit in range(bits) if k >> bit & 1]
+        for part in parts:
+            total = new("add", t, total, part)
+        yield total
+    if op == "lshr":
+        yield new("and", t, new("ashr", t, a, k), scalars.mask(t) >> k % bits)
+    if op == "ashr":
+        yield new("add", t, new("lshr", t, new("add", t, a, 1 << bits - 1), k), -((1 << bits - 1) >> k % bits))
+    if op == "urem" and k.bit_count() == 1:
+        yield new("and", t, a, k - 1)
+    if op in ("urem", "srem") and k:
+        yield new("sub", t, a, new("mul", t, new(f"{op[0]}div", t, a, k), k))
+    if op == "udiv" and k and (bits % 2 == 0 or 2 * bits <= data_width):
+        yield _unsigned_quotient(t, a, k, data_width)
+    if op == "sdiv" and k:
+        divisor, sign = scalars.signed(k, t), new("ashr", t, a, bits - 1)
+        size = new("xor", t, new("udiv", t, new("sub", t, new("xor", t, a, sign), sign), abs(divisor)), sign)
+        yield new("sub", t, size, sign) if divisor > 0 else new("sub", t, sign, size)
+
+
+def _of_two(op: str, t: str, a: Term, b: Term) -> Iterator[Term]:
+    if op[1:] in ("min", "max") and op[0] in "su":
+        for x, y in ((a, b), (b, a)):
+            yield new("sel", t, new(f"icmp_{op[0]}{'lt' if op[1:] == 'min' else 'gt'}", t, x, y), x, y)
+    if op in ("fmin", "fmax"):
+        takes_b = new("or", BOOL, new("fcmp_olt" if op == "fmin" else "fcmp_ogt", t, b, a), new("fcmp_uno", t, a, a))
+        yield new("sel", t, takes_b, b, a)
+    if op == "sub":
+        yield new("add", t, a, new("mul", t, b, -1))
+    if op == "xor":
+        yield new("icmp_ne", t, a, b) if t == BOOL else new("sub", t, new("or", t, a, b), new("and", t, a, b))
+    if op in ("and", "or") and t != BOOL:
+        yield new("sub", t, new("add", t, a, b), new("or" if op == "and" else "and", t, a, b))
+    if op == "fsub":
+        yield new("fadd", t, a, new("fneg", t, b))
+
+
+def _accesses(term: New, array: Array) -> Iterator[Term]:
+    address = f"i{array.description.data_width}"
+    if not term.opcode.endswith("_indexed"):
+        yield New(f"{term.opcode}_indexed", term.type, address, (*term.operands, Immediate(0)))
+        return
+    *value, base, index = term.operands
+    scale = scalars.size_of(term.type) // array.address_unit
+    if (number := _constant(index)) is not None:
+        index = Immediate(scalars.signed(number, term.source) * scale & scalars.mask(address))
+    else:
+        index = index if term.source == address else New("sext", address, term.source, (index,))
+        index = new("shl", address, index, scale.bit_length() - 1) if scale > 1 else index
+    yield New(term.opcode.removesuffix("_indexed"), term.type, term.type, (*value, new("add", address, index, base)))
+
+
+def _substitutes(term: New, array: Array) -> Iterator[Term]:
+    op, t, a, b = term.opcode, term.type, term.operands[0], term.operands[-1]
+    if op in INVERSE_TEST:
+        yield from _compares(op, term.source, a, b)
+    elif OPERATIONS[op].unit.startswith("mem"):
+        yield from _accesses(term, array)
+    elif len(term.operands) == 2:
+        if (constant := _constant(b)) is not None and not scalars.is_float(t):
+            yield from _by_constant(op, t, a, constant, array.description.data_width)
+        yield from _of_two(op, t, a, b)
+    elif op == "not":
+        yield new("icmp_eq", term.source, a, 0)
+        yield from [new("xor", BOOL, a, 1)] * (term.source == BOOL)
+    elif op == "abs":
+        yield new("smax", t, a, new("sub", t, 0, a))
+    elif op == "fneg":
+        yield new("fsub", t, -0.0, a)
+    elif op == "sext":
+        half = 1 << scalars.width(term.source) - 1
+        yield new("add", t, New("zext", t, term.source, (new("add", term.source, a, half),)), -half)
+    elif op == "zext" and term.source == BOOL:
+        yield new("sel", t, a, 1, 0)
+    elif op == "sel" and not scalars.is_float(t):
+        yield new("add", t, b, new("mul", t, new("sub", t, term.operands[1], b), New("zext", t, BOOL, (a,))))
+    elif op == "return_void":
+        yield replace(term, opcode="return_value")
+
+
+class _Chooser:
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.known: dict[tuple[int, int], tuple[Term, Term | None]] = {}
+
+    def cost(self, term: Term, seen: set[int]) -> int:
+        if not isinstance(term, New) or id(term) in seen:
+            return 0
+        seen.add(id(term))
+        immediates = [at for at, each in enumerate(term.operands) if isinstance(each, Immediate)]
+        misplaced = sum(not self.array.takes_immediate(term.opcode, at, len(term.operands)) for at in immediates)
+        return 2 + misplaced + sum(self.cost(each, seen) for each in term.operands)
+
+    def available(self, term: Term, depth: int) -> Term | None:
+        """The cheapest form that has only the array's operations, and is at most `depth` substitutions away."""
+        if not isinstance(term, New):
+            return term
+        if (key := (id(term), depth)) not in self.known:
+            if term.opcode in self.array.opcodes:
+                operands = [self.available(each, depth) for each in term.operands]
+                found: Term | None = None if None in operands else replace(term, operands=tuple(filter(None, operands)))
+            else:
+                options = [self.available(each, depth - 1) for each in _substitutes(term, self.array)] if depth else []
+                found = min(filter(None, options), key=lambda option: self.cost(option, set()), default=None)
+            self.known[key] = term, found  # holding the term keeps its id from being reused
+        return self.known[key][1]
+
+
+def missing_operation(node: Node, array: Array) -> UnsupportedError:
+    unit = OPERATIONS[node.opcode].unit
+    where = "`operations`, and give `memory` some tiles" if unit.startswith("mem") else "`operations`"
+    cure = "take it out of `without`" if node.opcode in array.description.without else f"add `{unit}` to {where}"
+    advice = f"no tile of {array.name} has it or an exact substitute; in the architecture file, {cure}"
+    return UnsupportedError(f"the operation {node.opcode}", advice, node.location)
+
+
+def with_substitutes(graph: Graph, array: Array) -> Graph:
+    if all(node.opcode in array.opcodes for node in graph.nodes.values()):
+        return graph
+    chooser = _Chooser(array)
+
+    def substitute(node: Node) -> Term | Node:
+        if node.opcode in array.opcodes:
+            return node
+        if not (found := chooser.available(as_new(node), _DEPTH)):
+            raise missing_operation(node, array)
+        return found
+
+    def without_negated_condition(node: Node) -> Node:
+        condition = node.operands[0]
+        if node.opcode == "sel" and isinstance(condition, Use):
+            test = graph.nodes[condition.node]
+            if test.opcode == "not" and test.source == BOOL:
+                return replace(node, operands=(test.operands[0], node.operands[2], node.operands[1]))
+        return node
+
+    graph = rewritten(graph, substitute)
+    return rewritten(graph, without_negated_condition)

@@ -1,0 +1,6 @@
+"""Maps loop kernels onto coarse-grained reconfigurable arrays, and proves each mapping by running it."""
+
+from cgra_map.api import Mapping, load, map_kernel
+from cgra_map.dfg.errors import CgraError, InputError
+
+__all__ = ["CgraError", "InputError", "Mapping", "load", "map_kernel"]

@@ -1,0 +1,147 @@
+"""The public Python API. Heavy modules are imported on first use, so that `--help` and `cgra-sim` start quickly."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import abc
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from cgra_map.dfg.errors import InputError, read_text
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from cgra_map.launch import Launch
+
+MAX_UNROLL = 128
+_OUR_FILES = re.compile(
+    r"instructions(-\d+)?\.(yaml|asm)|dfg(-\d+)?\.(dot|svg)|launch\.json|report\.(json|html)"
+    r"|bound(-\d+)?\.yaml|memory\.json|pass-\d+-[\w-]+\.txt"
+)
+
+
+def _our_files(folder: Path) -> list[Path]:
+    from cgra_map.files import is_generated_c
+
+    return [path for path in sorted(folder.glob("*")) if _OUR_FILES.fullmatch(path.name) or is_generated_c(path)]
+
+
+class Mapping:
+    """A verified mapping. Call it on NumPy arrays as you would call the C function."""
+
+    def __init__(self, launch: Launch, report: dict[str, Any], render: Callable[[], dict[str, str]]) -> None:
+        self._launch, self._render = launch, render
+        self.report = report
+        self.ii: int = report["ii"]
+        self.lower_bound: int = report["lower_bound"]
+        self.optimal: bool = report["optimal"]
+        self.unroll: int = report["unroll"]
+        self.operations: int = report["operations"]
+        self.cycles: int | None = report["cycles"]
+        self.verified: bool = report["verified"]
+        self.last_cycles: int | None = None
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """The text of each file that `save` writes."""
+        return self._render()
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Writes the files, in place of any earlier mapping in that folder."""
+        from cgra_map.files import C_SUFFIXES, write_files
+
+        earlier = _our_files(Path(folder))
+        for path in (Path(folder, name) for name in self.files):
+            if path.suffix in C_SUFFIXES and path.exists() and path not in earlier:
+                raise InputError(f"{path}: not written by cgra-map, so it is not replaced; choose another folder")
+        write_files(Path(folder), self.files, earlier)
+
+    def __call__(self, *arguments: ArrayLike, max_cycles: int | None = None, **variables: ArrayLike) -> Any:
+        """Runs on the simulated array, changes the arrays in place, and returns the result. Keywords are globals."""
+        from cgra_map.calling import call
+
+        result, self.last_cycles = call(self._launch, arguments, variables, max_cycles)
+        return result
+
+    def __repr__(self) -> str:
+        cycles = f", {self.cycles} cycles" if self.cycles else ""
+        return f"<Mapping of {self.report['kernel']} on {self.report['arch']}: II {self.ii}{cycles}>"
+
+    def _repr_svg_(self) -> str | None:
+        return self.files.get("dfg.svg")
+
+
+def map_kernel(
+    path: str | PathLike[str],
+    arch: str | PathLike[str] = "4x4.yaml",
+    *,
+    function: str | None = None,
+    inputs: abc.Mapping[str, ArrayLike] | str | PathLike[str] | None = None,
+    unroll: int | Literal["auto"] = "auto",
+    time_limit: float = 60.0,
+    seed: int = 0,
+    alias: Sequence[Sequence[str]] = (),
+    bind: abc.Mapping[str, tuple[str, int]] | None = None,
+    compiler_flags: Sequence[str] = (),
+    max_cycles: int | None = None,
+    dump_passes: bool = False,
+    emit_c: bool = False,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Mapping:
+    """Maps and verifies a kernel. Raises InputError for bad input, and CgraError if there is no verified mapping."""
+    if unroll != "auto" and not (isinstance(unroll, Integral) and 1 <= unroll <= MAX_UNROLL):
+        raise InputError(f"unroll must be auto, or a whole number from 1 to {MAX_UNROLL}")
+    if not time_limit > 0 or seed < 0:
+        raise InputError("the time limit must be above 0, and the seed at least 0")
+    if isinstance(compiler_flags, str) or any(isinstance(group, str) for group in alias):
+        raise InputError('give compiler_flags as a list, and alias as a list of lists such as [["arg0", "arg1"]]')
+    if bind and inputs is None:
+        raise InputError("--bind needs --inputs")
+    import numpy as np
+
+    from cgra_map.arch.read import read_array
+    from cgra_map.files import read_data
+
+    array = read_array(Path(arch))
+    data = None
+    if isinstance(inputs, abc.Mapping):
+        data = {name: np.asarray(values) for name, values in inputs.items()}
+    elif inputs is not None:
+        data = read_data(Path(inputs))
+
+    from cgra_map.pipeline import Options, run_pipeline
+
+    options = Options(
+        function=function,
+        inputs=data,
+        unroll=None if unroll == "auto" else int(unroll),
+        time_limit=time_limit,
+        seed=seed,
+        aliases=alias,
+        overlaps=bind or {},
+        compiler_flags=compiler_flags,
+        max_cycles=max_cycles or Options.max_cycles,
+        dump_passes=dump_passes,
+        emit_c=emit_c,
+        progress=progress,
+    )
+    outcome = run_pipeline(Path(path), array, options)
+    return Mapping(outcome.launch, outcome.report(), outcome.files)
+
+
+def load(folder: str | PathLike[str]) -> Mapping:
+    """A mapping that `cgra-map` or `Mapping.save` wrote."""
+    from cgra_map.launch import Launch
+
+    launch, report = Launch.read(Path(folder)), Path(folder, "report.json")
+    files = {path.name: read_text(path) for path in _our_files(Path(folder))}
+    try:
+        return Mapping(launch, json.loads(read_text(report)), lambda: files)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{report}: damaged: {error}") from None

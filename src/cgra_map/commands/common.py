@@ -1,0 +1,98 @@
+"""Options, progress and error handling that the commands share."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from cgra_map.api import MAX_UNROLL
+from cgra_map.dfg.errors import CgraError
+
+HELP = {"help_option_names": ["-h", "--help"], "show_default": True}
+
+
+@contextmanager
+def reported_errors() -> Iterator[None]:
+    warnings.formatwarning = lambda message, *_, **__: f"note: {message}\n"
+    try:
+        yield
+    except CgraError as error:
+        click.echo(f"error: {error}", err=True)
+        sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        click.echo("error: interrupted", err=True)
+        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("CGRA_MAP_TRACEBACK"):
+            raise
+        click.echo(f"error: a fault in cgra-map ({error!r}); CGRA_MAP_TRACEBACK=1 shows where", err=True)
+        sys.exit(1)
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """Shows the latest message, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    # No refresh thread, since child processes are forked while this is shown.
+    with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as progress:
+        task = progress.add_task("starting", total=None)
+        yield lambda message: progress.update(task, description=message, refresh=True)
+
+
+def _unroll(_context: click.Context, _option: click.Parameter, text: str) -> int | str:
+    if text.lower() != "auto" and not (text.isdecimal() and 1 <= int(text) <= MAX_UNROLL):
+        raise click.BadParameter(f"give auto, or a whole number from 1 to {MAX_UNROLL}")
+    return int(text) if text.isdecimal() else "auto"
+
+
+def compiler_flags(defines: tuple[str, ...], includes: tuple[str, ...]) -> list[str]:
+    return [f"-D{name}" for name in defines if name] + [f"-I{name}" for name in includes if name]
+
+
+def _overlaps(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, tuple[str, int]]:
+    found = [re.fullmatch(r"(\w+)=(\w+)([+-]\d+)?", text.replace(" ", "").lower()) for text in texts]
+    if not all(found):
+        raise click.BadParameter("write it as arg1=arg0+BYTES")
+    return {match[1]: (match[2], int(match[3] or 0)) for match in found if match}
+
+
+unroll_option = click.option(
+    "--unroll",
+    default="auto",
+    metavar="auto|N",
+    callback=_unroll,
+    help="Copies of the loop body; 1 turns unrolling off.",
+)
+time_limit_option = click.option(
+    "--time-limit",
+    default=60.0,
+    metavar="SECONDS",
+    type=click.FloatRange(0, min_open=True),
+    help="For the search; the best mapping so far is kept.",
+)
+seed_option = click.option(
+    "--seed", default=0, type=click.IntRange(0), metavar="N", help="The same seed gives the same mapping."
+)
+bind_option = click.option(
+    "--bind",
+    multiple=True,
+    metavar="arg1=arg0+BYTES",
+    callback=_overlaps,
+    help="Make two buffers of the data overlap.",
+)
+max_cycles_option = click.option(
+    "--max-cycles", type=click.IntRange(1), metavar="N", help="Give up on a simulation after this many cycles."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+define_option = click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="A macro, for C input.")
+include_option = click.option("-I", "includes", multiple=True, metavar="DIR", help="An include folder, for C input.")

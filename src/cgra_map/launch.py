@@ -1,0 +1,107 @@
+"""A saved mapping: its tile programs, and what is needed to launch them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from cgra_map.arch.array import Array
+from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.arch.program.yaml_form import program_text, read_program
+from cgra_map.arch.read import build_array
+from cgra_map.dfg import scalars
+from cgra_map.dfg.errors import InputError, read_text
+from cgra_map.dfg.interface import Interface
+from cgra_map.verifier.rules import check as rules
+from cgra_map.verifier.run.firing import Observer, RunError
+from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES, Data, Memory, Overlaps
+from cgra_map.verifier.run.simulate import DEFAULT_MAX_CYCLES, Simulation, simulate
+
+LAUNCH_FILE = "launch.json"
+
+
+class _LaunchFile(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
+
+    format_version: Literal[1]
+    configurations: int
+    known_cycles: int | None
+    interface: Interface | None
+    array: dict[str, Any]
+
+
+def numbered(name: str, position: int) -> str:
+    """instructions.yaml, instructions-2.yaml, ..."""
+    return name.replace(".", f"-{position + 1}.") if position else name
+
+
+def _is_consistent(interface: Interface) -> bool:
+    return interface.returns in {*scalars.TYPES, None} and all(
+        symbol.type in scalars.TYPES
+        if symbol.kind == "scalar"
+        else symbol.type in {*scalars.MEMORY_FORMATS, ""} and 0 <= symbol.size <= MAX_MEMORY_BYTES
+        for symbol in interface.symbols
+    )
+
+
+@dataclass(frozen=True)
+class Launch:
+    array: Array
+    programs: list[TileProgram]
+    interface: Interface | None  # None for a bare graph
+    known_cycles: int | None  # where they do not depend on the data
+
+    def files(self) -> dict[str, str]:
+        header = _LaunchFile(
+            format_version=1,
+            configurations=len(self.programs),
+            known_cycles=self.known_cycles,
+            interface=self.interface,
+            array=self.array.description.model_dump(mode="json"),
+        )
+        texts = {
+            numbered("instructions.yaml", at): program_text(each, self.array) for at, each in enumerate(self.programs)
+        }
+        return texts | {LAUNCH_FILE: json.dumps(header.model_dump(mode="json"), indent=1) + "\n"}
+
+    @staticmethod
+    def read(folder: Path) -> "Launch":
+        path = folder / LAUNCH_FILE
+        if not path.is_file():
+            raise InputError(f"{folder}: not a folder that cgra-map wrote; it has no {LAUNCH_FILE}")
+        try:
+            header = _LaunchFile.model_validate_json(read_text(path, MAX_MEMORY_BYTES))
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"{path}: damaged, or from a newer cgra-map: {'.'.join(map(str, first['loc']))} {first['msg']}"
+            ) from None
+        if header.configurations < 1 or (header.interface and not _is_consistent(header.interface)):
+            raise InputError(f"{path}: damaged: a count, type or size is not valid")
+        array, count = build_array(header.array, str(path)), header.configurations if header.interface else 0
+        programs = [read_program(folder / numbered("instructions.yaml", at), array) for at in range(count)]
+        return Launch(array, programs, header.interface, header.known_cycles)
+
+    def executable_interface(self) -> Interface:
+        if not self.interface:
+            raise InputError("this is the mapping of a bare graph, which has nothing to execute")
+        return self.interface
+
+    def run(
+        self,
+        inputs: Data,
+        overlaps: Overlaps | None = None,
+        max_cycles: int | None = None,
+        observers: Sequence[Observer] = (),
+    ) -> tuple[Data, Simulation]:
+        memory = Memory(self.executable_interface(), inputs, overlaps, self.array)
+        for position, program in enumerate(self.programs):
+            if broken := rules.array_violations(program, self.array):
+                raise RunError(f"{numbered('instructions.yaml', position)}: {broken[0]}")
+        # An edited program may take longer than the original, but one that takes ten times as long is lost.
+        limit = max_cycles or (10 * self.known_cycles + 100_000 if self.known_cycles else DEFAULT_MAX_CYCLES)
+        simulation = simulate(self.programs, self.array, memory, limit, observers)
+        return memory.outputs(simulation.returned), simulation

@@ -1,0 +1,1 @@
+"""What a mapping tells its user: the summary, the report and the files."""

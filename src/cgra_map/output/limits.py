@@ -1,0 +1,87 @@
+"""Why a mapping has its II, and what would lower it."""
+
+from dataclasses import dataclass
+
+from cgra_map.arch.array import Array
+from cgra_map.dfg.graph import Node
+from cgra_map.dfg.operations import LOADS, STORES
+from cgra_map.mapper.plan import Configuration
+from cgra_map.mapper.search import remedy_for_shortage, what_binds
+
+_MOST_STEPS = 8
+
+
+@dataclass(frozen=True)
+class Limit:
+    kind: str  # recurrence, memory dependence, memory ports, units, tiles or routing
+    cause: str
+    remedy: str
+
+
+def _step(node: Node) -> str:
+    return f"{node.role} (line {node.location.line})" if node.location.line else node.role
+
+
+def _recurrence(configuration: Configuration, array: Array) -> Limit:
+    cycle, nodes = configuration.bounds.cycle, configuration.graph.nodes
+    start = next(at for at, edge in enumerate(cycle) if edge.distance) + 1
+    chain = [nodes[edge.source] for edge in (*cycle[start:], *cycle[:start])]
+    steps = [_step(node) for node in chain]
+    shown = steps if len(steps) <= _MOST_STEPS else [*steps[: _MOST_STEPS - 2], "...", steps[-1]]
+    cause = " -> ".join([*shown, "next iteration"])
+    slow = sorted({node.opcode for node in chain if array.latency(node.opcode) > 1})
+    faster = f"lower the latency of {', '.join(slow)}; or " * bool(slow)
+    if not all(edge.is_routed for edge in cycle):
+        accesses = sorted({node.role.split(" ", 1)[-1] for node in chain if node.opcode in LOADS | STORES})
+        remedy = (
+            f"the accesses to {' and '.join(accesses)} may meet, and more tiles will not help; keep the value in a "
+            "local variable, split the updates over several buffers, or make the subscripts affine"
+        )
+        return Limit("memory dependence", cause, faster + remedy)
+    if all("counter" in node.role or "loop" in node.role or "running" in node.role for node in chain):
+        wanted = "use --unroll auto" if configuration.unrolling.copies == 1 else "unroll further on a larger array"
+        units = "" if "counter" in array.opcodes or len(chain) > 2 else ", or add `counter` to the array's operations"
+        remedy = f"this is loop control, so {wanted} to share it among iterations{units}"
+    elif any(node.opcode.endswith("fadd") for node in chain) and configuration.unrolling.copies > 1:
+        remedy = (
+            "floats are added in the source's order; keep several partial sums, or give IR compiled with -ffast-math"
+        )
+    else:
+        remedy = (
+            "shorten this chain in the kernel, declare a custom operation for part of it, or unroll to spread its cost"
+        )
+    return Limit("recurrence", cause, faster + remedy)
+
+
+def _resources(configuration: Configuration) -> Limit:
+    bounds = configuration.bounds
+    cause, goal = what_binds(bounds, recurrences=False), max(1, bounds.units - 1)
+    enough = f"{-(-bounds.unit_demand // goal)} for II {goal}"
+    if bounds.units == 1:
+        return Limit("tiles", cause, "II cannot go below 1; unroll to do more in each cycle")
+    if bounds.unit_kind == "memory":
+        return Limit("memory ports", cause, f"list more tiles under `memory: tiles` ({enough}), or access memory less")
+    if bounds.unit_kind == "tiles":
+        return Limit("tiles", cause, f"add rows or columns ({enough}), or fuse operations into custom ones")
+    if bounds.unit_kind == "unpipelined":
+        return Limit("units", cause, "take it out of `unpipelined`, or lower its latency")
+    if bounds.unit_kind == "ordered":
+        return Limit(
+            "memory dependence", cause, "this array keeps order only within a tile; make fewer stores an iteration"
+        )
+    return Limit("units", cause, f"give more tiles {bounds.unit_kind} ({enough})")
+
+
+def limits_of(configuration: Configuration, array: Array) -> list[Limit]:
+    """Everything that holds II where it is. All of them must go for it to drop."""
+    bounds, ii = configuration.bounds, configuration.program.ii
+    if ii > bounds.ii:
+        shortage = configuration.shortage
+        cause = f"the bound is {bounds.ii}, but " + (
+            f"{shortage} ran out below II {ii}" if shortage else "no lower II was reached"
+        )
+        return [
+            Limit("routing", cause, f"{remedy_for_shortage(shortage)}; another --seed or more time may also do better")
+        ]
+    limits = [_recurrence(configuration, array)] if bounds.cycle and bounds.recurrence == ii else []
+    return limits + [_resources(configuration)] * (bounds.units == ii)

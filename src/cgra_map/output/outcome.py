@@ -1,0 +1,127 @@
+"""What the pipeline found, as figures and files."""
+
+import json
+import warnings
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cgra_map.arch.program.machine_files import bound_text, listing_text
+from cgra_map.dfg.read.bare import unknown_opcodes
+from cgra_map.launch import Launch, numbered
+from cgra_map.mapper.plan import Configuration
+from cgra_map.mapper.search import what_binds
+from cgra_map.offload.emit import library_files
+from cgra_map.offload.signature import Signature
+from cgra_map.output.limits import limits_of
+from cgra_map.output.summary import result_lines
+from cgra_map.verifier.run.activity import count_activity
+from cgra_map.verifier.run.memory import Memory
+from cgra_map.verifier.run.simulate import Simulation
+from cgra_map.viz.dot import NoPictureError, annotated_dot, render_svg
+from cgra_map.viz.report import Picture, report_html
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What verification ran."""
+
+    memory: Memory  # before the run whose cycles are reported
+    simulation: Simulation
+    is_users_data: bool
+    data_sets: int
+    accesses_run: int
+    accesses: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    launch: Launch
+    configurations: list[Configuration]
+    evidence: Evidence | None  # None for a bare graph
+    seed: int
+    stopped_by: str | None
+    seconds: float
+    path: Path  # of the kernel
+    passes: dict[str, str] = field(default_factory=dict)
+    signature: Signature | None = None  # given if the C library is wanted
+
+    def _figures(self, configuration: Configuration) -> dict[str, Any]:
+        ii, bounds, operations = configuration.program.ii, configuration.bounds, len(configuration.graph.nodes)
+        return {
+            "ii": ii,
+            "lower_bound": bounds.ii,
+            "optimal": ii == bounds.ii,
+            "bound_set_by": what_binds(bounds),
+            "limits": [asdict(limit) for limit in limits_of(configuration, self.launch.array)],
+            "recurrence_bound": bounds.recurrence,
+            "resource_bound": bounds.units,
+            "unroll": configuration.unrolling.copies,
+            "jam": configuration.unrolling.jam,
+            "operations": operations,
+            "utilisation": round(operations / (ii * len(self.launch.array.tiles)), 4),
+            "pipeline_length": configuration.program.length,
+        }
+
+    def report(self) -> dict[str, Any]:
+        evidence = self.evidence
+        main = self.configurations[evidence.simulation.longest if evidence else 0]
+        report = {"kernel": main.graph.name, "arch": self.launch.array.name} | self._figures(main)
+        report |= {"cycles": evidence and evidence.simulation.cycles, "verified": True, "executed": bool(evidence)}
+        if evidence:
+            report["data"] = "given" if evidence.is_users_data else "generated"
+            report |= {
+                "data_sets": evidence.data_sets,
+                "accesses": evidence.accesses,
+                "accesses_run": evidence.accesses_run,
+            }
+            buffers = evidence.memory.buffers
+            report["addresses"] = {name: buffer.start // evidence.memory.unit for name, buffer in buffers.items()}
+            report["stall_cycles"] = sum(run.stalls for run in evidence.simulation.runs)
+            report["activity"] = count_activity(self.launch.programs, evidence.simulation)
+            report["fast_math"] = evidence.memory.interface.fast_math
+        else:
+            report["unknown_opcodes"] = unknown_opcodes(main.graph)
+        report |= {"seed": self.seed, "stopped_by": self.stopped_by, "seconds": round(self.seconds, 2)}
+        return report | {"configurations": [self._figures(each) for each in self.configurations]}
+
+    def dot(self, position: int) -> str:
+        configuration, count = self.configurations[position], len(self.configurations)
+        bounds, which = configuration.bounds, f", configuration {position + 1} of {count}" * (count > 1)
+        title = f"{configuration.graph.name} on {self.launch.array.name}{which}: II {configuration.program.ii}"
+        critical = {(edge.source, edge.target) for edge in bounds.cycle if bounds.recurrence >= bounds.units}
+        return annotated_dot(configuration.graph, configuration.program, title, critical)
+
+    def _machine_files(self, memory: Memory) -> dict[str, str]:
+        array = self.launch.array
+        words = np.frombuffer(memory.bytes, f"<u{memory.unit}", len(memory.bytes) // memory.unit)
+        files = {
+            numbered("bound.yaml", at): bound_text(each, array, memory.bind)
+            for at, each in enumerate(self.launch.programs)
+        }
+        return files | {"memory.json": json.dumps({"0": words.tolist()}) + "\n"}
+
+    def files(self) -> dict[str, str]:
+        files, report, pictures, evidence = self.launch.files(), self.report(), [], self.evidence
+        for position, each in enumerate(self.configurations):
+            files[numbered("instructions.asm", position)] = listing_text(each.program)
+            files[numbered("dfg.dot", position)] = dot = self.dot(position)
+            try:
+                files[numbered("dfg.svg", position)] = render_svg(dot)
+            except NoPictureError as error:
+                warnings.warn(f"no {numbered('dfg.svg', position)}: {error}", stacklevel=1)
+            svg = files.get(numbered("dfg.svg", position))
+            pictures.append(Picture(each.graph, each.program, svg, report["configurations"][position]["limits"]))
+        if evidence and evidence.is_users_data and self.launch.array.description.machine_files:
+            files |= self._machine_files(evidence.memory)
+        if self.signature and evidence:
+            files |= library_files(self.launch, self.signature, evidence.memory if evidence.is_users_data else None)
+        title = f"{report['kernel']} on {report['arch']}"
+        run = (evidence.memory, evidence.simulation) if evidence else None
+        files["report.json"] = json.dumps(report, indent=1) + "\n"
+        files["report.html"] = report_html(
+            title, result_lines(report), pictures, self.launch.array, run, self.path.parent
+        )
+        return files | self.passes

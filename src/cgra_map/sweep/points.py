@@ -1,0 +1,121 @@
+"""The points of a sweep. Each carries all its input, so that it can run on any machine."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cgra_map.arch.array import Array
+from cgra_map.arch.read import build_array, read_array
+from cgra_map.dfg.errors import InputError, read_bytes
+from cgra_map.dfg.operations import OPERATIONS
+from cgra_map.dfg.read.llvm.source import C_LANGUAGES, compile_c
+from cgra_map.dfg.read.mlir.convert import MLIR_SUFFIX, lower_mlir
+from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES
+
+MAX_POINTS = 10_000
+DEFAULT_WEIGHTS = {"unit": 1.0, "link": 0.5, "register": 0.1}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    file_name: str
+    content: bytes
+    inputs: bytes | None
+
+
+@dataclass(frozen=True)
+class Point:
+    kernel: Kernel
+    arch: str
+    description: str  # as JSON, which is also YAML
+    options: dict[str, Any]
+
+    @property
+    def key(self) -> str:
+        """Changes whenever anything that the result depends on does."""
+        kernel = self.kernel
+        settings = json.dumps([version("cgra-map"), kernel.file_name, self.description, self.options])
+        parts = [hashlib.sha256(part).digest() for part in (settings.encode(), kernel.content, kernel.inputs or b"")]
+        return hashlib.sha256(b"".join(parts)).hexdigest()[:24]
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    """Stems, or whole paths where two stems are the same."""
+    stems = Counter(path.stem for path in paths)
+    return [path.stem if stems[path.stem] == 1 else str(path) for path in paths]
+
+
+def read_kernels(paths: Sequence[Path], compiler_flags: Sequence[str]) -> list[Kernel]:
+    """C and MLIR are compiled here, where their headers and tools are. A NAME.npz beside a kernel is its data."""
+    kernels, paths = [], list(dict.fromkeys(paths))
+    for name, path in zip(_names(paths), paths, strict=True):
+        suffix, data = path.suffix.lower(), path.with_suffix(".npz")
+        ir = (
+            compile_c(path, compiler_flags)
+            if suffix in C_LANGUAGES
+            else lower_mlir(path)
+            if suffix == MLIR_SUFFIX
+            else ""
+        )
+        content = ir.encode() or read_bytes(path)
+        inputs = read_bytes(data, MAX_MEMORY_BYTES) if data.is_file() else None
+        kernels.append(Kernel(name, f"{path.stem}.ll" if ir else path.name, content, inputs))
+    return kernels
+
+
+def _variation(text: str) -> list[tuple[list[str], Any]]:
+    keys, _, listed = text.partition("=")
+    try:
+        values = yaml.safe_load(f"[{listed}]")
+    except yaml.YAMLError:
+        values = None
+    if not keys.strip() or not values:
+        raise InputError(f"--vary {text}: write it as KEY=VALUE,VALUE, such as rows=2,4,8")
+    return [(keys.lower().replace(" ", "").split("+"), value) for value in values]
+
+
+def _set(content: dict[str, Any], key: str, value: Any) -> None:
+    *sections, last = key.split(".")
+    for section in sections:
+        content = content.setdefault(section, {})
+        if not isinstance(content, dict):
+            raise InputError(f"--vary {key}: {section} has no keys inside it")
+    content[last] = value
+
+
+def read_arrays(names: Sequence[str], variations: Sequence[str], kernels: int) -> dict[str, Array]:
+    """Each base array with every combination of the varied fields."""
+    axes, paths = [_variation(text) for text in variations], [Path(name) for name in dict.fromkeys(names)]
+    varied = Counter(key for axis in axes for key in axis[0][0])
+    if repeated := [key for key, count in varied.items() if count > 1]:
+        raise InputError(f"--vary gives {repeated[0]} twice; list its values once, as {repeated[0]}=A,B")
+    arrays = {}
+    for base_name, path in zip(_names(paths), paths, strict=True):
+        base = read_array(path).description
+        for changes in product(*axes):
+            words = [f"{'+'.join(keys)}={json.dumps(value)}".replace('"', "") for keys, value in changes]
+            content = base.model_dump(mode="json") | {"name": " ".join([base_name, *words])}
+            for keys, value in changes:
+                for key in keys:
+                    _set(content, key, value)
+            arrays[content["name"]] = build_array(content, content["name"])
+            if len(arrays) * kernels > MAX_POINTS:
+                raise InputError(f"the sweep has more than the limit of {MAX_POINTS:,} points")
+    return arrays
+
+
+def array_cost(array: Array, weights: dict[str, float]) -> float:
+    """A unit is one kind of operation on one tile."""
+    tiles = array.tiles.values()
+    units = sum(len({OPERATIONS[op].unit if op in OPERATIONS else op for op in tile.opcodes}) for tile in tiles)
+    counts = {"unit": units, "link": len(array.links), "register": sum(tile.registers for tile in tiles)}
+    return round(sum(weights[part] * count for part, count in counts.items()), 3)

@@ -1,0 +1,1 @@
+"""What every tile program must obey, whatever data it runs on."""

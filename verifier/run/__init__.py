@@ -1,0 +1,1 @@
+"""Executes tile programs and graphs."""

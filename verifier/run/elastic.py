@@ -1,0 +1,97 @@
+"""Runs a tile program as an elastic array does: each tile on its own, waiting for tokens, with random stalls."""
+
+import random
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from cgra_map.arch.array import Array, Link
+from cgra_map.arch.program.tiles import Instruction, Place, Port, TileProgram
+from cgra_map.arch.schema import Position
+from cgra_map.dfg.graph import Immediate
+from cgra_map.dfg.operations import RETURNS
+from cgra_map.dfg.scalars import Payload
+from cgra_map.verifier.run.firing import Code, Firing, RunError
+from cgra_map.verifier.run.memory import Memory
+
+_QUEUE_DEPTH = 2
+_LATEST_START = 60
+_DRAIN_STEPS = 200
+
+
+def _variable(place: Place, side: str) -> str:
+    return f"{side}_{place.name}" if isinstance(place, Port) else f"r{place.number}"
+
+
+def _write_group(code: Code, group: list[Instruction], ii: int, rebase: int) -> None:
+    """Takes the group's tokens and sends its results all at once, or waits."""
+    takes: dict[str, int] = {}
+    sends: dict[str, int] = {}
+    for each in group:
+        delay = each.time // ii - rebase
+        for position, source in enumerate(each.sources):
+            if isinstance(source, Port):
+                first = delay + (each.opcode in ("phi_start", "phi_const") and position == 1)
+                takes[_variable(source, "in")] = min(first, takes.get(_variable(source, "in"), first))
+        sends |= {_variable(place, "out"): delay for place in each.destinations if isinstance(place, Port)}
+    ready = [f"(r < {first} or {queue})" for queue, first in takes.items()]
+    ready += [f"(r < {first} or len({queue}) < {_QUEUE_DEPTH})" for queue, first in sends.items()]
+    code.lines.append(f"while not ({' and '.join(ready) or True}): yield False")
+    for queue, first in takes.items():
+        code.assign(f"token_{queue}", f"{queue}.popleft() if r >= {first} else None")
+    for each in group:
+        operands = tuple(s if isinstance(s, Immediate) else _variable(s, "token_in") for s in each.sources)
+        if each.is_move:
+            code.variables.add(str(operands[0]))
+            code.assign(f"v{each.id}", str(operands[0]))
+        else:
+            code.fire(Firing(each.id, each.opcode, each.type, each.source_type, operands, each.time // ii - rebase))
+    for each in group:
+        for place in each.destinations:
+            name = _variable(place, "out")
+            write = f"{name}.append(v{each.id})" if isinstance(place, Port) else f"{name} = v{each.id}"
+            code.lines.append(f"if r >= {each.time // ii - rebase}: {write}")
+    code.lines.append(
+        "yield (returned,) if end is not None else True" if any(e.opcode in RETURNS for e in group) else "yield True"
+    )
+
+
+def _tile(
+    program: TileProgram, tile: Position, array: Array, memory: Memory, queues: dict[Link, deque[Any]]
+) -> Iterator[Any]:
+    groups = [group for (position, _), group in program.groups.items() if position == tile]
+    code = Code(memory, lambda node, iteration: f"{program.operations[node]} in iteration {iteration}, under stalls,")
+    rebase = min(each.time // program.ii for group in groups for each in group)
+    for group in groups:
+        _write_group(code, group, program.ii, rebase)
+    ends = {f"in_{link.arrives_by}": queue for link, queue in queues.items() if link.target == tile}
+    code.constants |= ends | {f"out_{link.leaves_by}": queue for link, queue in queues.items() if link.source == tile}
+    steps: Iterator[Any] = code.call(1 << 62, "pass")
+    return steps
+
+
+def run_elastic(program: TileProgram, array: Array, memory: Memory, iterations: int, seed: int) -> Payload | None:
+    """Leaves `memory` as it is at the return, which on some machines halts every tile. It must then stay so."""
+    chance = random.Random(seed)
+    queues: dict[Link, deque[Any]] = {link: deque() for link in array.links}
+    tiles = [
+        (_tile(program, tile, array, memory, queues), chance.randrange(_LATEST_START), chance.choice((0, 0.1, 0.5)))
+        for tile in dict.fromkeys(tile for tile, _ in program.groups)
+    ]
+    returned, at_return, idle = None, None, 0
+    last_step = 64 * (iterations * program.ii + program.length) + _LATEST_START + _DRAIN_STEPS
+    for step in range(last_step + _DRAIN_STEPS):
+        chance.shuffle(tiles)
+        idle += 1
+        for tile, start, stalls in tiles:
+            if step >= start and chance.random() >= stalls and (outcome := next(tile)):
+                idle = 0
+                if isinstance(outcome, tuple) and at_return is None:
+                    (returned,), at_return, last_step = outcome, bytes(memory.bytes), step + _DRAIN_STEPS
+        if step >= last_step or idle > _DRAIN_STEPS:
+            break
+    if at_return is None:
+        raise RunError("under random stalls the tiles deadlock, or never return")
+    if at_return != memory.bytes:
+        raise RunError("under random stalls a store lands after the return")
+    return returned
