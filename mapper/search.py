@@ -24,6 +24,10 @@ class NoMappingError(CgraError):
     pass
 
 
+class CutShortError(NoMappingError):
+    """The time limit or an interrupt came first, so another run may succeed."""
+
+
 @dataclass(frozen=True)
 class Target:
     """A graph that has been fitted to an array."""
@@ -108,8 +112,10 @@ class Search:
         middle = (target.bounds.ii + target.highest_ii + 1) // 2
         for turn, ii in enumerate((target.highest_ii, middle, target.highest_ii)):
             program = program or self.try_ii(target, ii, THOROUGH, turn)
+        if not program and self.budget.stopped_by:
+            raise cut_short(target.problem.graph.name, self.budget)
         if not program:
-            raise NoMappingError(not_found(target, self.budget))
+            raise NoMappingError(not_found(target))
         return program
 
     def lower(self, target: Target, program: TileProgram) -> TileProgram:
@@ -168,9 +174,12 @@ def remedy_for_shortage(shortage: str | None) -> str:
     return remedies.get(shortage or "", "add tiles or control words")
 
 
-def not_found(target: Target, budget: Budget) -> str:
+def cut_short(kernel: str, budget: Budget) -> CutShortError:
+    advice = "; raise --time-limit" if budget.seconds_left <= 0 else ""
+    return CutShortError(f"no mapping of {kernel} was found before the {budget.stopped_by}{advice}")
+
+
+def not_found(target: Target) -> str:
     start = f"no mapping of {target.problem.graph.name} ({target.problem.size} operations) was found"
-    if budget.stopped_by:
-        return f"{start} before the {budget.stopped_by}" + "; raise --time-limit" * (budget.stopped_by == "time limit")
     span = f"II {target.bounds.ii} to {target.highest_ii}"
     return f"{start} at {span}: {target.shortage} ran out; {remedy_for_shortage(target.shortage)}"
