@@ -143,7 +143,7 @@ class Array:
         if opcode in ("constant", "counter", "phi_const"):
             return 1
         if rule.operations is not None:
-            return rule.count * (opcode in rule.operations)
+            return rule.count if opcode in rule.operations else 0
         return 0 if opcode in ("phi", "phi_start", "sel") or opcode.endswith("_mov") else rule.count
 
     def takes_immediate(self, opcode: str, position: int, arity: int) -> bool:

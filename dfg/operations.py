@@ -66,7 +66,15 @@ def _integral(rounding: Callable[[float], int], a: float) -> float:
     return math.copysign(rounding(a), a) if math.isfinite(a) else a
 
 
+def _break_tie(a: float, b: float, sign: int) -> float:
+    """For a minimum (sign -1) or maximum (+1) of operands that are equal or unordered. -0 is below +0."""
+    if math.isnan(a):
+        return a + b if math.isnan(b) else b
+    return a if math.isnan(b) or math.copysign(1, a) == sign else b
+
+
 HELPERS: dict[str, object] = {
+    "break_tie": _break_tie,
     "divide": _divide,
     "float_divide": _float_divide,
     "fma": _fma,
@@ -135,8 +143,9 @@ OPERATIONS: dict[str, Operation] = {
     "fsub": Operation("fadd", 2, "{round}({0} - {1})", identity=0.0),
     "fneg": Operation("fadd", 1, "-{0}"),
     "fabs": Operation("fadd", 1, "abs({0})"),
-    "fmin": Operation("fadd", 2, "{1} if {1} < {0} or {0} != {0} else {0}"),
-    "fmax": Operation("fadd", 2, "{1} if {1} > {0} or {0} != {0} else {0}"),
+    # IEEE 754's minimumNumber and maximumNumber
+    "fmin": Operation("fadd", 2, "{0} if {0} < {1} else {1} if {1} < {0} else break_tie({0}, {1}, -1)"),
+    "fmax": Operation("fadd", 2, "{0} if {0} > {1} else {1} if {1} > {0} else break_tie({0}, {1}, 1)"),
     "fmul": Operation("fmul", 2, "{round}({0} * {1})", Trait.COMMUTES, identity=1.0),
     "fdiv": Operation("fdiv", 2, "{round}(float_divide({0}, {1}))"),
     "frem": Operation("fdiv", 2, "math.fmod({0}, {1}) if {1} and math.isfinite({0}) else math.nan"),

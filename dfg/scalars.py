@@ -1,4 +1,9 @@
-"""Scalar types (`i1` to `i64`, `f32`, `f64`) and their payloads: unsigned ints, and floats."""
+"""Scalar types (`i1` to `i64`, `f32`, `f64`) and their payloads: unsigned ints, and floats.
+
+An f32 is held as the double of the same value. An f32 NaN is the double NaN with the same sign and leading fraction
+bits, as in LLVM's text: 0x7FA00001 is held as 0x7FF4000020000000. The processor's own conversion, which `struct` and
+NumPy use, makes a signalling NaN quiet, so an f32 that may be a NaN goes through `to_bits` and `from_bits`.
+"""
 
 import ctypes
 import math
@@ -11,6 +16,10 @@ BOOL = "i1"
 WORD = "i64"
 TYPES = frozenset({"f32", "f64", *(f"i{bits}" for bits in range(1, 65))})
 MEMORY_FORMATS = {"i8": "<B", "i16": "<H", "i32": "<I", "i64": "<Q", "f32": "<f", "f64": "<d"}
+
+_SINGLE_SIGN, _SINGLE_EXPONENT, _SINGLE_FRACTION, _SINGLE_QUIET = 1 << 31, 0xFF << 23, (1 << 23) - 1, 1 << 22
+_DOUBLE_EXPONENT = 0x7FF << 52
+_EXTRA_FRACTION_BITS = 52 - 23
 
 
 def width(type_: str) -> int:
@@ -39,6 +48,10 @@ def single(number: float) -> float:
 
 
 def to_bits(payload: Payload, type_: str) -> int:
+    if type_ == "f32" and math.isnan(payload):
+        double = to_bits(payload, "f64")
+        fraction = double >> _EXTRA_FRACTION_BITS & _SINGLE_FRACTION
+        return double >> 32 & _SINGLE_SIGN | _SINGLE_EXPONENT | (fraction or _SINGLE_QUIET)
     if is_float(type_):
         rounded = single(payload) if type_ == "f32" else payload
         return int.from_bytes(struct.pack(MEMORY_FORMATS[type_], rounded), "little")
@@ -47,6 +60,9 @@ def to_bits(payload: Payload, type_: str) -> int:
 
 def from_bits(bits: int, type_: str) -> Payload:
     bits &= mask(type_)
+    if type_ == "f32" and bits & ~_SINGLE_SIGN > _SINGLE_EXPONENT:
+        fraction = (bits & _SINGLE_FRACTION) << _EXTRA_FRACTION_BITS
+        return from_bits((bits & _SINGLE_SIGN) << 32 | _DOUBLE_EXPONENT | fraction, "f64")
     if is_float(type_):
         return float(struct.unpack(MEMORY_FORMATS[type_], bits.to_bytes(size_of(type_), "little"))[0])
     return bits

@@ -24,7 +24,7 @@ def listing_text(program: TileProgram) -> str:
             lines.append("{")
             for each in group:
                 text = ", ".join([each.opcode.upper(), *map(_listed, each.sources, source_types(each))])
-                arrow = f" -> {', '.join(map(_listed, each.destinations))}" * bool(each.destinations)
+                arrow = f" -> {', '.join(map(_listed, each.destinations))}" if each.destinations else ""
                 lines.append(f"  {text}{arrow} (t={each.time}, inv_iters={each.time // program.ii})")
             lines.append(f"}} (idx_per_ii={slot})")
     return "\n".join(lines) + "\n"
@@ -45,7 +45,7 @@ def bound_text(program: TileProgram, array: Array, bind: Callable[[Immediate, st
             for source, type_ in zip(each.sources, source_types(each), strict=False)
         )
         # Elastic tiles wait for their first tokens anyway, so each can count its delays from its own start.
-        time = each.time - earliest[each.tile] // ii * ii * array.is_elastic
+        time = each.time - earliest[each.tile] // ii * ii if array.is_elastic else each.time
         opcode = array.description.opcode_names.get(each.opcode, each.opcode)
         return replace(each, opcode=opcode, sources=sources, time=time, is_typed=False)
 

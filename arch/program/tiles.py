@@ -1,10 +1,12 @@
 """The tile program: what each tile does in each of the II cycles that repeat."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cgra_map.arch.schema import Position
-from cgra_map.dfg.graph import Immediate
+from cgra_map.dfg.errors import Location
+from cgra_map.dfg.graph import Graph, Immediate
 from cgra_map.dfg.scalars import WORD
 
 MOVES = frozenset({"data_mov", "ctrl_mov"})
@@ -56,6 +58,11 @@ class Instruction:
 class TileProgram:
     ii: int
     instructions: tuple[Instruction, ...]
+    locations: Mapping[int, Location] = field(default_factory=dict, compare=False)  # by operation, where known
+
+    def located(self, graph: Graph) -> "TileProgram":
+        """The same program, whose run-time errors name their source lines."""
+        return replace(self, locations={number: node.location for number, node in graph.nodes.items()})
 
     @cached_property
     def groups(self) -> dict[tuple[Position, int], list[Instruction]]:

@@ -97,6 +97,11 @@ def _copy_sign(build: Builder, magnitude: Value, sign: Value) -> Value:
     return build.select(negative, build.make("fneg", size.type, size), size)
 
 
+def _extreme_or_nan(op: str, build: Builder, a: Value, b: Value) -> Value:
+    """IEEE 754's minimum and maximum. The sum passes a NaN on, and makes it quiet."""
+    return build.select(build("fcmp_uno", a, b), build("fadd", a, b), build(op, a, b))
+
+
 def three_way(build: Builder, kind: str, type_: str, a: Value, b: Value) -> Value:
     above, below = (build.make("zext", type_, build(f"icmp_{kind}{test}", a, b)) for test in ("gt", "lt"))
     return build("sub", above, below)
@@ -125,16 +130,22 @@ _FLOAT: dict[str, Expansion] = {
     "fma": partial(_direct, "fma", 3),
     "copysign": _copy_sign,
 }
+_LIBRARY: dict[str, Expansion] = {
+    **_FLOAT,
+    **dict.fromkeys(("fmin", "fminimum_num"), partial(_direct, "fmin", 2)),
+    **dict.fromkeys(("fmax", "fmaximum_num"), partial(_direct, "fmax", 2)),
+    "fminimum": partial(_extreme_or_nan, "fmin"),
+    "fmaximum": partial(_extreme_or_nan, "fmax"),
+    "fmod": partial(_direct, "frem", 2),
+}
 EXPANSIONS: dict[str, Expansion] = {
     **{f"llvm.{name}": expansion for name, expansion in _FLOAT.items()},
-    **{f"{name}{suffix}": expansion for name, expansion in _FLOAT.items() for suffix in ("", "f")},
+    **{f"{name}{suffix}": expansion for name, expansion in _LIBRARY.items() for suffix in ("", "f")},
     **{f"llvm.{op}": partial(_direct, op, 2) for op in ("smin", "smax", "umin", "umax")},
-    **{f"llvm.{end}{name}": partial(_direct, f"f{end}", 2) for end in ("min", "max") for name in ("num", "imumnum")},
-    **{
-        f"{op}{suffix}": partial(_direct, op.replace("mod", "rem"), 2)
-        for op in ("fmin", "fmax", "fmod")
-        for suffix in ("", "f")
-    },
+    **dict.fromkeys(("llvm.minnum", "llvm.minimumnum"), _LIBRARY["fmin"]),
+    **dict.fromkeys(("llvm.maxnum", "llvm.maximumnum"), _LIBRARY["fmax"]),
+    "llvm.minimum": _LIBRARY["fminimum"],
+    "llvm.maximum": _LIBRARY["fmaximum"],
     **{f"llvm.{sign}{op}.sat": partial(_saturating, op, sign == "s") for op in ("add", "sub") for sign in "su"},
     "llvm.abs": partial(_direct, "abs", 1),
     "llvm.ctpop": _count_ones,

@@ -86,13 +86,28 @@ def _by_constant(op: str, t: str, a: Term, k: int, data_width: int) -> Iterator[
         yield new("sub", t, size, sign) if divisor > 0 else new("sub", t, sign, size)
 
 
+def _float_extreme(op: str, t: str, a: Term, b: Term) -> Term:
+    takes_b = new("or", BOOL, new("fcmp_olt" if op == "fmin" else "fcmp_ogt", t, b, a), new("fcmp_uno", t, a, a))
+    # No compare orders -0 and +0, but a sum of zeros is -0 only if both are.
+    of_zeros = new("fadd", t, a, b) if op == "fmax" else new("fneg", t, new("fsub", t, new("fneg", t, a), b))
+    are_zeros = new("and", BOOL, new("fcmp_oeq", t, a, 0.0), new("fcmp_oeq", t, b, 0.0))
+    return new("sel", t, are_zeros, of_zeros, new("sel", t, takes_b, b, a))
+
+
+def _with_sign_changed(op: str, t: str, a: Term) -> Term:
+    """fneg or fabs on the bits. Arithmetic would not keep a NaN's sign and payload."""
+    integer, sign = f"i{scalars.width(t)}", 1 << scalars.width(t) - 1
+    bits = New("cast_bits", integer, t, (a,))
+    changed = new("xor", integer, bits, sign) if op == "fneg" else new("and", integer, bits, sign - 1)
+    return New("cast_bits", t, integer, (changed,))
+
+
 def _of_two(op: str, t: str, a: Term, b: Term) -> Iterator[Term]:
     if op[1:] in ("min", "max") and op[0] in "su":
         for x, y in ((a, b), (b, a)):
             yield new("sel", t, new(f"icmp_{op[0]}{'lt' if op[1:] == 'min' else 'gt'}", t, x, y), x, y)
     if op in ("fmin", "fmax"):
-        takes_b = new("or", BOOL, new("fcmp_olt" if op == "fmin" else "fcmp_ogt", t, b, a), new("fcmp_uno", t, a, a))
-        yield new("sel", t, takes_b, b, a)
+        yield _float_extreme(op, t, a, b)
     if op == "sub":
         yield new("add", t, a, new("mul", t, b, -1))
     if op == "xor":
@@ -130,11 +145,12 @@ def _substitutes(term: New, array: Array) -> Iterator[Term]:
         yield from _of_two(op, t, a, b)
     elif op == "not":
         yield new("icmp_eq", term.source, a, 0)
-        yield from [new("xor", BOOL, a, 1)] * (term.source == BOOL)
+        if term.source == BOOL:
+            yield new("xor", BOOL, a, 1)
     elif op == "abs":
         yield new("smax", t, a, new("sub", t, 0, a))
-    elif op == "fneg":
-        yield new("fsub", t, -0.0, a)
+    elif op in ("fneg", "fabs"):
+        yield _with_sign_changed(op, t, a)
     elif op == "sext":
         half = 1 << scalars.width(term.source) - 1
         yield new("add", t, New("zext", t, term.source, (new("add", term.source, a, half),)), -half)

@@ -3,15 +3,16 @@
 A false value is None. Only numbers and names made here enter the code, never text from a file.
 """
 
+import math
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType
 from typing import Any, NoReturn
 
 from cgra_map.dfg import scalars
-from cgra_map.dfg.errors import CgraError
+from cgra_map.dfg.errors import CgraError, Location
 from cgra_map.dfg.graph import Immediate
 from cgra_map.dfg.operations import DIVISIONS, HELPERS, LOADS, RETURNS, STORES, expression, operand_types, signed_view
 from cgra_map.dfg.scalars import WORD, Payload
@@ -19,15 +20,26 @@ from cgra_map.verifier.run.memory import Buffer, Memory
 
 Observer = Callable[[int, int, Payload | None, int | None], None]  # node, iteration, result or stored value, address
 
-_BY_ZERO = "divides by zero"
-
 
 class RunError(CgraError):
     """Something that no correct program does on valid data."""
 
+    configuration = 0  # counted from 0
+    node: int | None = None  # if one operation is at fault
+    place = ""  # words for that operation, and for when it fired
+    location: Location | None = None  # its source line
+
+    def __str__(self) -> str:
+        on_array = f"{self.place} {self.args[0]}".lstrip()
+        return f"{self.location}: {on_array}" if self.location else on_array
+
 
 class DataError(RunError):
     """Something that data for which the kernel is not meant can also cause."""
+
+    def __str__(self) -> str:
+        """The fault lies in the source or the data, so tiles and cycles would not help."""
+        return f"{self.location}: {self.args[0]}" if self.location else super().__str__()
 
 
 class OutOfBoundsError(DataError):
@@ -38,6 +50,21 @@ class OutOfBoundsError(DataError):
 
 class EndlessError(DataError):
     pass
+
+
+def _overrun(verb: str, buffer: Buffer, offset: int, size: int) -> str:
+    """Words such as "reads a[480], but a has 480 elements". Counts bytes where the access is not one element."""
+    symbol, length = buffer.symbol, buffer.bounds[1] - buffer.start
+    name = symbol.label
+    if not symbol.type or size != scalars.size_of(symbol.type) or offset % size:
+        which = f"byte {offset}" if size == 1 else f"bytes {offset} to {offset + size - 1}"
+        return f"{verb} {which} of {name}, but {name} has {length} byte{'' if length == 1 else 's'}"
+    shape = symbol.shape if math.prod(symbol.shape) * size == length and symbol.shape else (length // size,)
+    row, inner = offset // size, ""
+    for extent in reversed(shape[1:]):
+        row, inner = row // extent, f"[{row % extent}]{inner}"
+    count = " x ".join(map(str, shape))
+    return f"{verb} {name}[{row}]{inner}, but {name} has {count} element{'' if count == '1' else 's'}"
 
 
 @lru_cache(maxsize=256)
@@ -71,10 +98,11 @@ class Code:
     memory: Memory
     place_of: Callable[[int, int], str]  # words for a node in an iteration
     observer: Observer | None = None
+    locations: Mapping[int, Location] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     variables: set[str] = field(default_factory=set)
     constants: dict[str, Any] = field(default_factory=dict)
-    accesses: list[int] = field(default_factory=list)
+    accesses: dict[int, Firing] = field(default_factory=dict)
 
     def constant(self, value: object) -> str:
         self.constants[name := f"k{len(self.constants)}"] = value
@@ -88,27 +116,37 @@ class Code:
         base = firing.operands[firing.opcode in STORES]
         return self.memory.buffers.get(base.symbol or "") if isinstance(base, Immediate) else None
 
-    def _fail(self, firing: Firing, problem: str) -> str:
-        return f"fail({firing.node}, r - {firing.delay}, {problem!r})"
+    def _fail(self, firing: Firing, problem: str, kind: type[RunError] = RunError) -> str:
+        return f"fail({self.constant(kind)}({problem!r}), {firing.node}, r - {firing.delay})"
+
+    def _transfer(self, firing: Firing, stored: str) -> list[str]:
+        """Moves `v<node>` from or to memory. `struct` would make a signalling f32 NaN quiet."""
+        value, where = f"v{firing.node}", f"memory, p{firing.node}"
+        codec, as_bits = (struct.Struct(scalars.MEMORY_FORMATS[type_]) for type_ in (firing.type, "i32"))
+        if firing.opcode in STORES:
+            lines = [f"{value} = {stored}; {self.constant(codec.pack_into)}({where}, {value})"]
+            exactly = f"{self.constant(as_bits.pack_into)}({where}, to_bits({value}, 'f32'))"
+        else:
+            lines = [f"{value}, = {self.constant(codec.unpack_from)}({where})"]
+            exactly = f"{value} = from_bits(*{self.constant(as_bits.unpack_from)}({where}), 'f32')"
+        if firing.type == "f32":
+            lines.append(f"if {value} != {value}: {exactly}")
+        return lines
 
     def _access(self, firing: Firing, names: list[str]) -> list[str]:
         node, size, is_store = firing.node, scalars.size_of(firing.type), firing.opcode in STORES
         if firing.type not in scalars.MEMORY_FORMATS:
             raise RunError(f"{self.place_of(node, 0)}: memory has no accesses of type {firing.type}")
-        self.accesses.append(node)
+        self.accesses[node] = firing
         base, *index = names[is_store:]
         start = base if self.memory.unit == 1 else f"{base} * {self.memory.unit}"
         address = f"{start} + {signed_view(index[0], firing.source)} * {size}" if index else start
-        buffer, codec = self.base_buffer(firing), struct.Struct(scalars.MEMORY_FORMATS[firing.type])
+        buffer = self.base_buffer(firing)
         locate = f"p{node} = locate(p{node}, {size}, {self.constant(buffer)}, {node}, r - {firing.delay})"
         if buffer:
             first, last = self.constant(buffer.bounds[0]), self.constant(buffer.bounds[1] - size)
             locate = f"if not {first} <= p{node} <= {last}: {locate}"
-        if is_store:
-            effect = f"v{node} = {names[0]}; {self.constant(codec.pack_into)}(memory, p{node}, v{node})"
-        else:
-            effect = f"v{node}, = {self.constant(codec.unpack_from)}(memory, p{node})"
-        return [f"p{node} = {address}", locate, effect, f"n{node} += 1"]
+        return [f"p{node} = {address}", locate, *self._transfer(firing, names[0]), f"n{node} += 1"]
 
     @property
     def _forces_first(self) -> bool:
@@ -139,7 +177,7 @@ class Code:
             return [f"{result} = {custom.python(names)}"]
         computed = f"{result} = {expression(firing.opcode, firing.type, firing.source, names)}"
         if firing.opcode in DIVISIONS:
-            return [f"if not {names[1]}: {self._fail(firing, _BY_ZERO)}", computed]
+            return [f"if not {names[1]}: {self._fail(firing, 'divides by zero', DataError)}", computed]
         return [computed]
 
     def fire(self, firing: Firing) -> None:
@@ -152,7 +190,7 @@ class Code:
         variables = list(dict.fromkeys(each for each in firing.operands if isinstance(each, str)))
         result = f"v{firing.node}"
         self.variables |= {result, f"p{firing.node}", *variables}
-        started = [f"r >= {firing.delay}"] * bool(firing.delay)
+        started = [f"r >= {firing.delay}"] if firing.delay else []
         if firing.opcode in ("phi", "phi_start", "phi_const"):
             conditions, body = started, [f"{result} = {self._phi(firing, *names)}"]
         else:
@@ -187,8 +225,9 @@ class Code:
         addresses = ", ".join(f"None if v{each.node} is None else p{each.node}" for each in accesses)
         self.lines.append(f"stalls += {self.constant(stalls)}({addresses})")
 
-    def _raise(self, node: int, iteration: int, problem: str) -> NoReturn:
-        raise (DataError if problem == _BY_ZERO else RunError)(f"{self.place_of(node, iteration)} {problem}")
+    def _raise(self, error: RunError, node: int, iteration: int) -> NoReturn:
+        error.node, error.place, error.location = node, self.place_of(node, iteration), self.locations.get(node)
+        raise error
 
     def _locate(self, address: int, size: int, base: Buffer | None, node: int, iteration: int) -> int:
         array = self.memory.array
@@ -197,10 +236,9 @@ class Code:
             return address
         buffer = base or self.memory.nearest_buffer(address)
         offset = address - (buffer.start if buffer else 0)
-        where = f" of {buffer.symbol.label}, which has {buffer.bounds[1] - buffer.start} bytes" if buffer else ""
-        raise OutOfBoundsError(
-            f"{self.place_of(node, iteration)} is out of bounds: byte {offset}{where}", buffer, offset
-        )
+        verb = "writes" if self.accesses[node].opcode in STORES else "reads"
+        problem = _overrun(verb, buffer, offset, size) if buffer else f"{verb} byte {offset}, but there is no buffer"
+        self._raise(OutOfBoundsError(problem, buffer, offset), node, iteration)
 
     def call(self, rounds: int, after_each_round: str) -> Any:
         source = [

@@ -107,7 +107,7 @@ def run_program(
     def place_of(node: int, iteration: int) -> str:
         return f"{operations[node]} at cycle {start + operations[node].time + iteration * program.ii}"
 
-    code = Code(memory, place_of, observer)
+    code = Code(memory, place_of, observer, program.locations)
     _Machine(program, array, code).write_round()
     drain = program.length // program.ii + 2
     if not (run := code.run(max(0, most_cycles - start) // program.ii, drain)):
@@ -126,9 +126,12 @@ def simulate(
 ) -> Simulation:
     runs, starts, end = [], [], 0
     for position, program in enumerate(programs):
-        starts.append(end + array.description.switch_cycles * bool(position))
-        run, end = run_program(
-            program, array, memory, starts[-1], most_cycles, observers[position] if observers else None
-        )
+        starts.append(end + array.description.switch_cycles if position else 0)
+        observer = observers[position] if observers else None
+        try:
+            run, end = run_program(program, array, memory, starts[-1], most_cycles, observer)
+        except RunError as error:
+            error.configuration = position
+            raise
         runs.append(run)
     return Simulation(runs[-1].returned if memory.interface.returns else None, end, runs, starts)

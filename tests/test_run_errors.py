@@ -1,0 +1,38 @@
+"""A fault in the user's code or data is told in the user's terms."""
+
+import numpy as np
+import pytest
+from support import map_source, needs_compiler
+
+from cgra_map.verifier.run.firing import DataError
+
+pytestmark = needs_compiler
+
+
+def ints(count, value=1):
+    return np.full(count, value, np.int32)
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "message"),
+    [
+        ("int f(int *a, int n) { return a[n]; }", [ints(480), 480], r"reads a\[480\], but a has 480 elements"),
+        ("void f(int *a, int n) { a[n] = 0; }", [ints(1), -2], r"writes a\[-2\], but a has 1 element$"),
+        (
+            "int g[4][5]; int f(int n) { return g[n & 7][2]; }",
+            [4],
+            r"reads g\[4\]\[2\], but g has 4 x 5 elements",
+        ),
+        (
+            "struct s { int x; short y; }; int f(struct s *a) { return a[0].x + a[1].y; }",
+            [np.zeros(8, np.uint8)],
+            "reads bytes 12 to 13 of a, but a has 8 bytes",
+        ),
+        ("int f(int *a, int n) { return a[0] / n; }", [ints(1), 0], "divides by zero"),
+    ],
+)
+def test_the_buffer_and_index_are_named(tmp_path, source, arguments, message):
+    mapping = map_source(tmp_path, source)
+    with pytest.raises(DataError, match=message) as raised:
+        mapping(*arguments)
+    assert raised.value.node in mapping._launch.programs[raised.value.configuration].operations
