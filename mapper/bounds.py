@@ -1,7 +1,8 @@
-"""Lower bounds on II, each with its reason."""
+"""Lower bounds on II, each with its reason. No legal mapping of the graph has a lower II, wherever its nodes go."""
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cgra_map.dfg.operations import OPERATIONS
 from cgra_map.mapper.problem import Edge, Problem
@@ -59,7 +60,24 @@ def recurrence_bound(problem: Problem) -> tuple[int, tuple[Edge, ...]]:
     return max(1, ii), tuple(critical)
 
 
-def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
+class _Demand(NamedTuple):
+    kind: str
+    cycles: int
+    tiles: int
+
+
+def _kind_of_units(problem: Problem, tiles: frozenset[int]) -> str:
+    """A name for the operations that only these tiles can run."""
+    if len(tiles) == len(problem.fabric.tiles):
+        return "tiles"
+    confined = {allowed for allowed in set(problem.allowed) if tiles.issuperset(allowed)}
+    nodes = zip(problem.graph.nodes.values(), problem.allowed, strict=True)
+    opcodes = {node.opcode for node, allowed in nodes if allowed in confined}
+    units = sorted({OPERATIONS[opcode].unit if opcode in OPERATIONS else opcode for opcode in opcodes})
+    return "memory" if all(unit.startswith("mem") for unit in units) else ", ".join(units)
+
+
+def _scarcest_tiles(problem: Problem) -> _Demand:
     """The operations that only some set of tiles can run must fit into those tiles' slots."""
     demand: Counter[frozenset[int]] = Counter()
     for (allowed, cycles), count in Counter(zip(problem.allowed, problem.busy, strict=True)).items():
@@ -68,24 +86,17 @@ def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
     groups = dict.fromkeys([everything, *demand, *(a | b for a in demand for b in demand)])
     need = {tiles: sum(count for allowed, count in demand.items() if allowed <= tiles) for tiles in groups}
     tiles = max(groups, key=lambda tiles: need[tiles] / len(tiles))
-    nodes = [
-        node
-        for node, allowed in zip(problem.graph.nodes.values(), problem.allowed, strict=True)
-        if tiles >= set(allowed)
-    ]
-    units = sorted({OPERATIONS[node.opcode].unit if node.opcode in OPERATIONS else node.opcode for node in nodes})
-    kind = (
-        "tiles"
-        if tiles == everything
-        else "memory"
-        if all(unit.startswith("mem") for unit in units)
-        else ", ".join(units)
-    )
-    if problem.fabric.array.is_elastic and len(tiles) == 1 < len(everything) and {"mem", "return"} & set(units):
-        kind = "ordered"
-    if max(problem.busy) * len(tiles) > need[tiles] and max(problem.busy) > 1:
-        return max(problem.busy), "unpipelined", max(problem.busy), 1
-    return -(-need[tiles] // len(tiles)), kind, need[tiles], len(tiles)
+    return _Demand(_kind_of_units(problem, tiles), need[tiles], len(tiles))
+
+
+def unit_bound(problem: Problem) -> tuple[int, str, int, int]:
+    """The most cycles that some tile must work. Neither an operation nor a tied set can be spread over tiles."""
+    demands = [_scarcest_tiles(problem)]
+    if max(problem.busy) > 1:
+        demands.append(_Demand("unpipelined", max(problem.busy), 1))
+    demands += [_Demand("ordered", sum(problem.busy[node] for node in tied), 1) for tied in problem.ties]
+    kind, cycles, tiles = max(demands, key=lambda demand: (demand.cycles / demand.tiles, demand.kind == "ordered"))
+    return -(-cycles // tiles), kind, cycles, tiles
 
 
 def lower_bounds(problem: Problem) -> Bounds:

@@ -1,5 +1,6 @@
 """A fitted graph and an array as numbered tables, which is all that the search sees."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from cgra_map.arch.array import Array
 from cgra_map.dfg.errors import UnsupportedError
-from cgra_map.dfg.graph import Graph
+from cgra_map.dfg.graph import Graph, Node, Use
 from cgra_map.dfg.operations import LOADS, RETURNS, STORES
 
 Ints = NDArray[np.int64]
@@ -57,8 +58,9 @@ class Fabric:
             (*ends, link.latency) for ends, link in zip(self.link_ends, self.links, strict=True)
         )
         self.hops = ints(np.minimum(nx.floyd_warshall_numpy(wires), UNREACHABLE))
-        rules = array.restrictions
-        self.tells_registers_apart = bool(rules.register_operands or rules.shared_lanes or not rules.register_moves)
+        self.first_write_port = len(self.links)
+        self.first_read_port = self.first_write_port + len(self.tiles)
+        self.first_register_file = self.first_read_port + len(self.tiles)
         banks = [tile.banks for tile in self.tiles]
         self.capacity = ints([1] * len(self.links) + banks + banks + [tile.registers for tile in self.tiles])
 
@@ -69,13 +71,25 @@ class Placement:
     time: Ints
 
 
+def _needs_register(array: Array, user: Node, position: int, use: Use) -> bool:
+    """Whether an operand cannot be read straight from a link."""
+    if array.restrictions.register_operands.get(user.opcode) == position:
+        return True
+    # A link's tokens are taken one for each firing, apart from the first firing of a phi's second operand. At any other
+    # distance a token would be missing or left over, so a move takes them, into a register.
+    skips_first_firing = user.opcode in ("phi_start", "phi_const") and position == 1
+    return array.is_elastic and use.distance != int(skips_first_firing)
+
+
 class Problem:
+    """Holds only what is true of every legal mapping, and no choices, since the bounds are taken from it."""
+
     def __init__(self, graph: Graph, fabric: Fabric) -> None:
         self.graph, self.fabric, self.size = graph, fabric, len(graph.nodes)
         nodes, array = graph.nodes, fabric.array
         needs_register: dict[tuple[int, int, int], bool] = {}
         for user, position, use in graph.edges():
-            is_required = array.restrictions.register_operands.get(nodes[user].opcode) == position
+            is_required = _needs_register(array, nodes[user], position, use)
             key = use.node, user, use.distance
             needs_register[key] = is_required or needs_register.get(key, False)
         self.edges: list[Edge] = []
@@ -85,6 +99,8 @@ class Problem:
             self.edges.append(Edge(*key, array.latency(opcode), True, starts, ends))
         self.edges += [Edge(o.before, o.after, o.distance, graph.order_gap(o), False) for o in graph.orders]
         self.edges.sort()
+        rules = array.restrictions
+        self.tells_registers_apart = any(needs_register.values()) or rules.shared_lanes or not rules.register_moves
         by_opcode = {
             opcode: tuple(
                 n for n, tile in enumerate(fabric.tiles) if opcode in tile.opcodes or opcode not in array.opcodes
@@ -92,8 +108,11 @@ class Problem:
             for opcode in {node.opcode for node in nodes.values()}
         }
         self.allowed = [by_opcode[node.opcode] for node in nodes.values()]
-        if array.is_elastic or array.restrictions.one_storing_tile:
-            self._tie_ordered_nodes()
+        self.ties = self._ties()
+        for tied in self.ties:
+            tiles = self._tiles_for_all(tied)
+            for node in tied:
+                self.allowed[node] = tiles
         self.busy = [array.busy_cycles(node.opcode) for node in nodes.values()]
         self.in_constant_ring = [
             array.description.immediates.within_one_ii and len(node.uses) < len(node.operands)
@@ -101,23 +120,32 @@ class Problem:
         ]
         self.end = next((n for n, node in nodes.items() if node.opcode in RETURNS and graph.executable), -1)
 
-    def _tie_ordered_nodes(self) -> None:
-        """An elastic array keeps an order only within a tile, so each set of ordered nodes gets one tile."""
+    def _ties(self) -> list[list[int]]:
+        """The sets of nodes that must share a tile. An elastic array keeps an order only within a tile."""
         array = self.fabric.array
-        orders = nx.Graph([(order.before, order.after) for order in self.graph.orders if array.is_elastic])
+        pairs: nx.Graph[int] = nx.Graph()
+        if array.is_elastic:
+            pairs.add_edges_from((order.before, order.after) for order in self.graph.orders)
         if array.restrictions.one_storing_tile:
-            nx.add_path(orders, [number for number, node in self.graph.nodes.items() if node.opcode in STORES])
-        load = [0] * len(self.fabric.tiles)
-        for tied in sorted(map(sorted, nx.connected_components(orders)), key=len, reverse=True):
-            tiles = set.intersection(*(set(self.allowed[node]) for node in tied))
-            if not tiles:
-                opcodes = ", ".join(sorted({self.graph.nodes[node].opcode for node in tied}))
-                advice = f"an elastic array keeps order only within a tile, and no tile has all of {opcodes}"
-                raise UnsupportedError("this order of effects", advice, self.graph.nodes[tied[0]].location)
-            tile = min(tiles, key=lambda tile: (load[tile], self.fabric.hops[tile].sum(), tile))
-            load[tile] += len(tied)
+            nx.add_path(pairs, [number for number, node in self.graph.nodes.items() if node.opcode in STORES])
+        return sorted(sorted(tied) for tied in nx.connected_components(pairs) if len(tied) > 1)
+
+    def _tiles_for_all(self, tied: list[int]) -> tuple[int, ...]:
+        tiles = set.intersection(*(set(self.allowed[node]) for node in tied))
+        if not tiles:
+            opcodes = ", ".join(sorted({self.graph.nodes[node].opcode for node in tied}))
+            advice = f"this array keeps order only within a tile, and no tile has all of {opcodes}"
+            raise UnsupportedError("this order of effects", advice, self.graph.nodes[tied[0]].location)
+        return tuple(sorted(tiles))
+
+    def with_ties_on(self, tiles: list[int]) -> "Problem":
+        """The narrower problem in which each tied set has its tile. Its bounds say nothing about this one."""
+        narrower = copy(self)
+        narrower.allowed = list(self.allowed)
+        for tied, tile in zip(self.ties, tiles, strict=True):
             for node in tied:
-                self.allowed[node] = (tile,)
+                narrower.allowed[node] = (tile,)
+        return narrower
 
     @cached_property
     def depth(self) -> int:

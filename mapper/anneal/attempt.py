@@ -10,6 +10,7 @@ from cgra_map.mapper.anneal.emit import Wiring
 from cgra_map.mapper.anneal.place import anneal
 from cgra_map.mapper.anneal.route import Routes, negotiate, new_routes
 from cgra_map.mapper.cpsat.placement import PlacementModel
+from cgra_map.mapper.cpsat.ties import tiles_for_ties
 from cgra_map.mapper.problem import Placement, Problem
 
 _WHOLLY_FREE = 48  # in graphs of up to this size, CP-SAT may move every node to another tile
@@ -85,11 +86,11 @@ def _shortage(problem: Problem, board: Board, routes: Routes) -> str:
 def _reserve_a_port(problem: Problem, routes: Routes, tile: int, turn: int) -> None:
     """Port counts alone allowed what no choice of banks does, so the tile's busiest cycle gives up one read."""
     fabric = problem.fabric
-    reads = routes.usage[len(fabric.links) + len(fabric.tiles) + tile]
+    reads = routes.usage[fabric.first_read_port + tile]
     busiest = (reads == reads.max()).nonzero()[0]
     reads[busiest[turn % len(busiest)]] += reads.max() > 0
     if routes.counts_registers:
-        held = routes.usage[len(fabric.links) + 2 * len(fabric.tiles) + tile]
+        held = routes.usage[fabric.first_register_file + tile]
         held[held.argmax()] += 1
 
 
@@ -103,6 +104,10 @@ def _start_delays_fit(program: TileProgram, problem: Problem) -> bool:
 
 def attempt(problem: Problem, ii: int, effort: Effort, seed: int, budget: Budget) -> TileProgram | str:
     """The program, or what ran out."""
+    if problem.ties:
+        if not (tiles := tiles_for_ties(problem, ii, seed)):
+            return "slots"
+        problem = problem.with_ties_on(tiles)
     board = anneal(problem, ii, seed, effort.sweeps, budget.is_spent)
     if board is None:
         return "slots"

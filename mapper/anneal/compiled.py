@@ -1,38 +1,16 @@
 """The state of a local search, and the small steps that annealing and routing share. Numba compiles these."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from cgra_map.mapper.anneal.jit import compiled, inlined
 from cgra_map.mapper.problem import Floats, Ints, Placement, Problem, ints
-
-Function = TypeVar("Function", bound=Callable[..., object])
 
 # The columns of Board.edges. DELAY has the iteration distance folded in.
 SOURCE, TARGET, DELAY, ROUTED, STARTS_IN_REGISTER, ENDS_IN_REGISTER = range(6)
 EMPTY = -1
-
-
-# Nothing here allocates, and leaving out reference counts makes calls several times faster.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-def entry_point(function: Function) -> Function:
-    """Compiled on first use, and kept on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-
-
-def compiled(function: Function) -> Function:
-    """For calls from compiled code only, which spares compiling a wrapper."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def inlined(function: Function) -> Function:
-    """For the small steps of inner loops, where passing the board would cost more than the step."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 class Board(NamedTuple):

@@ -32,7 +32,7 @@ class Wiring:
         self.stays: dict[Point, Stay] = {}
         self.reaches_back: set[Point] = set()  # points that serve only later iterations
         self.read_at: dict[tuple[Use, int], Point] = {}
-        ports = len(problem.fabric.links) + len(problem.fabric.tiles)
+        ports = problem.fabric.first_read_port
         for number, edge in sorted(enumerate(problem.edges), key=lambda entry: entry[1].distance):
             if edge.is_routed:
                 steps = [step for step in routes.steps[number, : routes.length[number]].tolist() if step[0] < ports]
@@ -44,8 +44,8 @@ class Wiring:
             stay.from_port = isinstance(self.arrival.get(point), Link)
 
     def _is_told_register(self, steps: list[list[int]]) -> bool:
-        fabric = self.problem.fabric
-        return fabric.tells_registers_apart and bool(steps) and steps[0][0] >= len(fabric.links)
+        problem = self.problem
+        return problem.tells_registers_apart and bool(steps) and steps[0][0] >= problem.fabric.first_write_port
 
     def _follow(self, point: Point, steps: list[list[int]], is_carried: bool) -> None:
         """Walks back over links and register writes, until it meets the producer or a route that is in the tree."""
@@ -63,7 +63,8 @@ class Wiring:
                 self.reaches_back.add(before)
             self.arrival[point] = way
             ways = self.departures.setdefault(before, [])
-            ways += [way] * (way not in ways)
+            if way not in ways:
+                ways.append(way)
             point = before
 
     def assign_registers(self, tile: int) -> bool:

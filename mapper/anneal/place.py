@@ -9,7 +9,6 @@ import numpy as np
 from cgra_map.mapper.anneal.compiled import (
     Board,
     below,
-    entry_point,
     estimate_move,
     exchange,
     new_board,
@@ -18,6 +17,7 @@ from cgra_map.mapper.anneal.compiled import (
     spare_cycles,
     tolerance,
 )
+from cgra_map.mapper.anneal.jit import entry_point
 from cgra_map.mapper.problem import Placement, Problem, ints
 
 # Costs are in hops of wire.

@@ -22,17 +22,15 @@ from cgra_map.mapper.anneal.compiled import (
     Board,
     below,
     clashes,
-    compiled,
-    entry_point,
     estimate_move,
     exchange,
-    inlined,
     move_clashes,
     propose,
     raise_pressure,
     spare_cycles,
     tolerance,
 )
+from cgra_map.mapper.anneal.jit import compiled, entry_point, inlined
 from cgra_map.mapper.problem import Floats, Ints, Problem, ints
 
 _NEVER = 1e30
@@ -70,7 +68,7 @@ def new_routes(problem: Problem, board: Board) -> Routes:
     longest = int(max(lags, default=0)) + board.ii + 8
     spare_rows = 2 * int(np.diff(board.first_incident).max())
     tiles, resources = len(fabric.tiles), len(fabric.capacity)
-    restrictions, states = fabric.array.restrictions, tiles * (1 + fabric.tells_registers_apart)
+    restrictions, states = fabric.array.restrictions, tiles * (1 + problem.tells_registers_apart)
     return Routes(
         ints(np.searchsorted([source for source, _ in fabric.link_ends], range(tiles + 1))),
         ints([(ends[1], link.latency) for ends, link in zip(fabric.link_ends, fabric.links, strict=True)]).reshape(
