@@ -15,11 +15,21 @@ class Symbol:
 
     name: str
     kind: Literal["scalar", "pointer", "global", "private"]
-    type: str  # of the scalar, or of the buffer's elements; empty if those are of several types
+    type: str  # of the scalar, or of the buffer's elements; empty if those are of several types, or unknown
     label: str  # its name in the source
     size: int = 0  # bytes, where the kernel fixes them
     initial: bytes = b""  # the first bytes; the rest are zero
     shape: tuple[int, ...] = ()
+    other_types: tuple[str, ...] = ()  # that a buffer's data may have too: a struct's fields, or bytes
+    is_unsigned: bool = False
+    may_be_null: bool = False  # a pointer that the kernel tests for null
+    by_value: bool = False  # a pointer to the kernel's own copy of a struct; the caller sees no change to it
+    is_extern: bool = False  # a global that the file only declares, so the caller must give it
+    fixed: int | float | None = None  # the one value of a scalar that the kernel was compiled for
+
+    @property
+    def title(self) -> str:
+        return self.name if self.label == self.name else f"{self.name} ({self.label})"
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class Interface:
     returns: str | None
     aliases: tuple[tuple[str, ...], ...] = ()  # groups of buffers that may overlap
     fast_math: bool = False
+    returns_unsigned: bool = False
+    unused_globals: tuple[str, ...] | None = None  # the file's others, which data may name too; None if not known
 
     @property
     def parameters(self) -> list[Symbol]:

@@ -1,18 +1,21 @@
-"""The kernel's buffers, and which of them each pointer can reach."""
+"""The kernel's buffers: which of them each pointer can reach, and the symbol that describes each to the host."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import replace
 
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.interface import Interface, Symbol
+from cgra_map.dfg.read.llvm.declared import Declared
 from cgra_map.dfg.read.llvm.layout import Layout, scalar_type
 from cgra_map.dfg.read.llvm.source import Source
-from cgra_map.dfg.read.llvm.syntax import Function, GlobalAddress, Instruction, Literal, Local, Term, Type
-from cgra_map.dfg.read.llvm.text import source_name
+from cgra_map.dfg.read.llvm.syntax import Function, Global, GlobalAddress, Instruction, Literal, Local, Term, Type
+from cgra_map.dfg.read.llvm.text import global_lines, source_name
 from cgra_map.dfg.read.mlir.memrefs import static_shapes
 from cgra_map.dfg.scalars import MEMORY_FORMATS, size_of
 
 MAX_BUFFER_BYTES = 1 << 30
+_BYTE = "i8"
 NULL = ""  # stands among the buffers that a pointer can reach if it may be null
 
 
@@ -83,10 +86,15 @@ def global_names(function: Function) -> dict[str, str]:
     return {name: global_name(name) if uses[global_name(name)] == 1 else name for name in function.globals}
 
 
-def _storable(type_: Type) -> str | None:
-    if type_.kind in ("float", "double") or type_.kind in MEMORY_FORMATS:
-        return scalar_type(type_)
-    return None
+def _numbers_in(type_: Type) -> set[str]:
+    """The types of an object's numbers; an empty name stands for one that memory has no format for."""
+    if type_.is_aggregate:
+        return set().union(*map(_numbers_in, type_.members))
+    return {scalar_type(type_) if type_.kind in ("float", "double", *MEMORY_FORMATS) else ""}
+
+
+def _only(types: set[str] | frozenset[str]) -> str:
+    return next(iter(types)) if len(types) == 1 else ""
 
 
 def _array_form(type_: Type) -> tuple[str, tuple[int, ...]]:
@@ -95,30 +103,8 @@ def _array_form(type_: Type) -> tuple[str, tuple[int, ...]]:
     while type_.is_sequence:
         shape.append(type_.count)
         type_ = type_.members[0]
-    if type_.is_aggregate:
-        kinds = {_array_form(member)[0] for member in type_.members}
-        return kinds.pop() if len(kinds) == 1 else "", (-1,)
-    element = _storable(type_)
-    return (element, tuple(shape)) if element else ("", (-1,))
-
-
-def _element_types(function: Function, provenance: Provenance) -> dict[str, str]:
-    """The type in which each buffer is accessed, if there is just one."""
-    seen: dict[str, set[str]] = {}
-    for block in function.blocks.values():
-        for each in block:
-            if each.opcode == "getelementptr" and (stepped := _storable(each.element)) not in (None, "i8"):
-                for buffer in provenance.of(each.operands[0]):
-                    seen.setdefault(buffer, set()).add(stepped or "")
-            if each.opcode in ("load", "store"):
-                type_ = _storable((each.type if each.opcode == "load" else each.operands[0].type).lane)
-                for buffer in provenance.of(each.operands[-1]):
-                    seen.setdefault(buffer, set()).add(type_ or "")
-    return {buffer: types.pop() for buffer, types in seen.items() if len(types) == 1}
-
-
-def _label(function: Function, local: str, default: str) -> str:
-    return function.variables.get(local) or (default if local.isdigit() else local)
+    element = _only(_numbers_in(type_))
+    return element, tuple(shape) if element and not type_.is_aggregate else (-1,)
 
 
 def _checked_size(label: str, size: int) -> int:
@@ -127,46 +113,125 @@ def _checked_size(label: str, size: int) -> int:
     return size
 
 
-def _object(name: str, label: str, type_: Type, layout: Layout, initial: bytes, private: bool) -> Symbol:
-    element, shape = _array_form(type_)
-    size = _checked_size(label, layout.size(type_))
-    return Symbol(name, "private" if private else "global", element, label, size, initial, shape)
+class _Symbols:
+    def __init__(self, source: Source, layout: Layout, provenance: Provenance) -> None:
+        self.source, self.layout, self.provenance = source, layout, provenance
+        self.shapes = static_shapes(source.original, source.function.name)
+        self.accessed: dict[str, set[str]] = defaultdict(set)  # the types in which each buffer is used
+        self.fields: dict[str, set[str]] = defaultdict(set)  # of the structs that each buffer is stepped over as
+        self.tested_for_null: set[str] = set()
+        self.instructions = [each for block in source.function.blocks.values() for each in block]
+        for instruction in self.instructions:
+            self._note(instruction)
+
+    def _note(self, each: Instruction) -> None:
+        if each.opcode == "getelementptr":
+            stepped = each.element
+            while stepped.is_sequence:
+                stepped = stepped.members[0]
+            for buffer in self.provenance.of(each.operands[0]):
+                if stepped.is_aggregate:
+                    self.fields[buffer] |= _numbers_in(stepped)
+                else:
+                    self.accessed[buffer] |= _numbers_in(stepped) - {"", _BYTE}  # LLVM counts any offset in bytes
+        elif each.opcode in ("load", "store"):
+            type_ = (each.type if each.opcode == "load" else each.operands[0].type).lane
+            # LLVM copies a few small elements as one integer, which is then less aligned than its type.
+            is_merged = type_.kind in MEMORY_FORMATS and each.alignment < self.layout.alignment(type_)
+            for buffer in self.provenance.of(each.operands[-1]):
+                self.accessed[buffer] |= {""} if is_merged else _numbers_in(type_)
+        elif each.opcode == "icmp" and each.operands[0].type.kind == "ptr":
+            sides = [self.provenance.of(operand) for operand in each.operands]
+            if {NULL} in sides:
+                self.tested_for_null.update(*sides)
+
+    def _typed(self, symbol: Symbol, declared: Declared) -> Symbol:
+        """Adds the types that a buffer's data may have: the declared one, or else those that the kernel uses."""
+        accessed = self.accessed[symbol.name] - {""}
+        if declared.types and not declared.is_struct:
+            element = _only(declared.types)
+            # As in C, anything can be seen as bytes, and bytes as anything, where the kernel does so.
+            others = accessed if element == _BYTE else {_BYTE} if accessed - {element} else set()
+        else:
+            element = _only(declared.types) or _only(accessed)
+            others = accessed | declared.types | self.fields[symbol.name]
+            if others and (declared.is_struct or self.fields[symbol.name] or len(self.accessed[symbol.name]) > 1):
+                others.add(_BYTE)
+        if symbol.kind == "global":
+            element = symbol.type  # its shape counts these
+        others = others - {element, ""}
+        return replace(symbol, type=element, other_types=tuple(sorted(others)), is_unsigned=declared.is_unsigned)
+
+    def parameter(self, position: int) -> Symbol:
+        parameter, declared = self.source.function.parameters[position], self.source.declarations.parameters[position]
+        name = f"arg{position}"
+        label = declared.name or name
+        if parameter.type.is_aggregate:
+            raise UnsupportedError(f"the struct or vector parameter {label}", "pass a pointer to it")
+        if parameter.type.kind != "ptr":
+            return Symbol(name, "scalar", scalar_type(parameter.type), label, is_unsigned=declared.is_unsigned)
+        if parameter.name in self.shapes:
+            element, shape = self.shapes[parameter.name]
+            size = _checked_size(label, math.prod(shape) * size_of(element))
+            return Symbol(name, "pointer", element, label, size, shape=shape)
+        if parameter.struct:
+            self.fields[name] |= _numbers_in(parameter.struct)
+        symbol = Symbol(name, "pointer", "", label, may_be_null=name in self.tested_for_null)
+        symbol = replace(self._typed(symbol, declared), by_value=declared.by_value)
+        if not declared.size:
+            return symbol
+        element = symbol.type if symbol.type and declared.size % size_of(symbol.type) == 0 else _BYTE
+        others = tuple(sorted({symbol.type, *symbol.other_types} - {element, ""}))
+        size = _checked_size(label, declared.size)
+        return replace(symbol, type=element, other_types=others, size=size, shape=(size // size_of(element),))
+
+    def _private(self, name: str, label: str, type_: Type, initial: bytes) -> Symbol:
+        element, shape = _array_form(type_)
+        return Symbol(name, "private", element, label, _checked_size(label, self.layout.size(type_)), initial, shape)
+
+    def variable(self, variable: Global) -> Symbol:
+        name = self.provenance.globals[variable.name]
+        initial = self.layout.image(variable.initializer) if variable.initializer else b""
+        symbol = self._private(name, name.rsplit(".", 1)[-1], variable.type, initial)
+        if variable.constant and variable.initializer:
+            return symbol
+        declared = self.source.declarations.globals.get(variable.name, Declared())
+        if not declared.types:
+            declared = Declared(types=frozenset(_numbers_in(variable.type)), is_struct=symbol.shape == (-1,))
+        return self._typed(replace(symbol, kind="global", is_extern=variable.initializer is None), declared)
+
+    def stack_array(self, alloca: Instruction) -> Symbol:
+        count = alloca.operands[0] if alloca.operands else Literal(Type("i32"), 1)
+        if not isinstance(count, Literal) or not isinstance(count.value, int):
+            advice = "give it a constant size, or pass it in as a buffer"
+            raise UnsupportedError("a variable-length stack array", advice, alloca.location)
+        label = self.source.function.variables.get(alloca.name) or ("local" if alloca.name.isdigit() else alloca.name)
+        return self._private(stack_name(alloca), label, Type("array", (alloca.element,), count.value), b"")
+
+
+def _unused_globals(source: Source) -> tuple[str, ...]:
+    """A constant that the kernel reads is left out, even if it was folded away: data cannot change it."""
+    constants = {name for name, line in global_lines(source.original).items() if line.is_constant}
+    unused = source.declarations.globals.keys() - source.function.globals.keys() - constants
+    return tuple(sorted({global_name(name) for name in unused if not name.startswith((".", "llvm."))}))
 
 
 def describe_interface(source: Source, layout: Layout, provenance: Provenance) -> Interface:
-    function = source.function
-    elements = _element_types(function, provenance)
-    shapes = static_shapes(source.original, function.name)
-    symbols = []
-    for position, parameter in enumerate(function.parameters):
-        name = f"arg{position}"
-        label = _label(function, parameter.name, name)
-        if parameter.type.is_aggregate:
-            raise UnsupportedError(f"the struct or vector parameter {label}", "pass a pointer to it")
-        if parameter.name in shapes:
-            element, shape = shapes[parameter.name]
-            size = _checked_size(label, math.prod(shape) * size_of(element))
-            symbols.append(Symbol(name, "pointer", element, label, size, shape=shape))
-        elif parameter.type.kind == "ptr":
-            symbols.append(Symbol(name, "pointer", elements.get(name, ""), label))
-        else:
-            symbols.append(Symbol(name, "scalar", scalar_type(parameter.type), label))
-    for variable in function.globals.values():
-        name = provenance.globals[variable.name]
-        initial = layout.image(variable.initializer) if variable.initializer else b""
-        private = variable.constant and variable.initializer is not None
-        symbols.append(_object(name, name.rsplit(".", 1)[-1], variable.type, layout, initial, private))
-    instructions = [each for block in function.blocks.values() for each in block]
-    for each in instructions:
-        if each.opcode == "alloca":
-            count = each.operands[0] if each.operands else Literal(Type("i32"), 1)
-            if not isinstance(count, Literal) or not isinstance(count.value, int):
-                advice = "give it a constant size, or pass it in as a buffer"
-                raise UnsupportedError("a variable-length stack array", advice, each.location)
-            type_ = Type("array", (each.element,), count.value)
-            symbols.append(_object(stack_name(each), _label(function, each.name, "local"), type_, layout, b"", True))
+    function, describe = source.function, _Symbols(source, layout, provenance)
+    symbols = (
+        *map(describe.parameter, range(len(function.parameters))),
+        *map(describe.variable, function.globals.values()),
+        *(describe.stack_array(each) for each in describe.instructions if each.opcode == "alloca"),
+    )
     if function.returns.is_aggregate or function.returns.kind == "ptr":
-        what = "pointer" if function.returns.kind == "ptr" else "struct or vector"
+        what = "pointer" if function.returns.kind == "ptr" else "small struct or a vector"
         raise UnsupportedError(f"a {what} as the result", "return a number, or store the result in a buffer")
-    returns = None if function.returns.kind == "void" else scalar_type(function.returns)
-    return Interface(source_name(function.name), tuple(symbols), returns, source.aliases, source.fast_math)
+    return Interface(
+        function=source_name(function.name),
+        symbols=symbols,
+        returns=None if function.returns.kind == "void" else scalar_type(function.returns),
+        aliases=source.aliases,
+        fast_math=source.fast_math,
+        returns_unsigned=source.declarations.returns_unsigned,
+        unused_globals=_unused_globals(source),
+    )

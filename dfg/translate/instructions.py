@@ -151,7 +151,12 @@ class Instructions:
         """Compares that the memory layout settles: separate buffers lie in order, with a gap between them."""
         order = [NULL, *(self.interface.group_of(symbol.name) for symbol in self.interface.buffers)]
         if terms[0].type.kind == "ptr":
-            groups = [set(map(self.interface.group_of, self.provenance.of(term))) for term in terms]
+            reached = [self.provenance.of(term) for term in terms]
+            # Any pointer argument may be null, and so equal to null or to another argument.
+            nullable = {NULL, *(symbol.name for symbol in self.interface.parameters)}
+            if (opcode in ("icmp_eq", "icmp_ne") or {NULL} in reached) and all(each & nullable for each in reached):
+                return None
+            groups = [set(map(self.interface.group_of, buffers)) for buffers in reached]
             if len(groups[0]) == len(groups[1]) == 1 and groups[0] != groups[1]:
                 ranks = [self.build.number(order.index(group.pop())) for group in groups]
                 return [self.build(opcode, *ranks)]

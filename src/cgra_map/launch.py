@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cgra_map.arch.array import Array
@@ -16,8 +17,9 @@ from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import InputError, read_text
 from cgra_map.dfg.interface import Interface
 from cgra_map.verifier.rules import check as rules
+from cgra_map.verifier.run.arguments import NULL_TEXT
 from cgra_map.verifier.run.firing import Observer, RunError
-from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES, Data, Memory, Overlaps
+from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES, Data, Inputs, Memory, Overlaps
 from cgra_map.verifier.run.simulate import DEFAULT_MAX_CYCLES, Simulation, simulate
 
 LAUNCH_FILE = "launch.json"
@@ -53,6 +55,7 @@ class Launch:
     programs: list[TileProgram]
     interface: Interface | None  # None for a bare graph
     known_cycles: int | None  # where they do not depend on the data
+    kept: Data = field(default_factory=dict, compare=False, repr=False)  # the globals, as calls have left them
 
     def files(self) -> dict[str, str]:
         header = _LaunchFile(
@@ -92,7 +95,7 @@ class Launch:
 
     def run(
         self,
-        inputs: Data,
+        inputs: Inputs,
         overlaps: Overlaps | None = None,
         max_cycles: int | None = None,
         observers: Sequence[Observer] = (),
@@ -104,4 +107,5 @@ class Launch:
         # An edited program may take longer than the original, but one that takes ten times as long is lost.
         limit = max_cycles or (10 * self.known_cycles + 100_000 if self.known_cycles else DEFAULT_MAX_CYCLES)
         simulation = simulate(self.programs, self.array, memory, limit, observers)
-        return memory.outputs(simulation.returned), simulation
+        nulls = {name: np.array(NULL_TEXT) for name, buffer in memory.buffers.items() if buffer.is_null}
+        return memory.outputs(simulation.returned) | nulls, simulation

@@ -6,6 +6,18 @@ from cgra_map.dfg.errors import Location
 from cgra_map.dfg.read.llvm.text import NAME, unquote
 
 
+def attached(line: str) -> str | None:
+    """The record that describes a function, global or instruction."""
+    found = re.search(r"!dbg (!\d+)", line)
+    return found[1] if found else None
+
+
+def described_locals(body: str) -> list[tuple[bool, str, str]]:
+    """Each local that stands for a whole variable: whether it is the variable's address, its name, and the record."""
+    found = re.findall(rf"#dbg_(value|declare)\([^%,]* %({NAME}), (!\d+), !DIExpression\(\)", body)
+    return [(kind == "declare", unquote(local), record) for kind, local, record in found]
+
+
 class DebugInfo:
     def __init__(self, text: str) -> None:
         self.records: dict[str, str] = dict(re.findall(r"^(!\d+) = (?:distinct )?(!DI.*|!\{.*)$", text, re.M))
@@ -14,26 +26,26 @@ class DebugInfo:
         found = re.search(rf'\b{key}: ("[^"]*"|[!\w]+)', self.records.get(record or "", ""))
         return unquote(found[1]) if found else None
 
+    def members(self, record: str | None) -> list[str]:
+        """The entries of a list."""
+        return re.findall(r"!\d+|null", self.records.get(record or "", ""))
+
+    def signature(self, header: str) -> list[str]:
+        """The types of a function's result and parameters; empty without debug info."""
+        return self.members(self.field(self.field(attached(header), "type"), "types"))
+
     def location(self, line: str) -> Location | None:
-        found = re.search(r"!dbg (!\d+)", line)
-        if not found:
-            return None
-        scope = found[1] if self.field(found[1], "file") else self.field(found[1], "scope")
-        file, number = self.field(self.field(scope, "file"), "filename"), int(self.field(found[1], "line") or 0)
-        if file and "/include/" in file and (call := self.field(found[1], "inlinedAt")):
+        record = attached(line)
+        scope = record if self.field(record, "file") else self.field(record, "scope")
+        file, number = self.field(self.field(scope, "file"), "filename"), int(self.field(record, "line") or 0)
+        if file and "/include/" in file and (call := self.field(record, "inlinedAt")):
             return self.location(f"!dbg {call}")  # the user's line, rather than a library header's
         return Location(file, number) if file and number else None
 
-    def variables(self, header: str, body: str, parameters: list[str]) -> dict[str, str]:
+    def variables(self, body: str) -> dict[str, str]:
         """The source name of each local value that has one."""
         names: dict[str, str] = {}
-        for local, record in re.findall(rf"#dbg_(?:value|declare)\([^%,]* %({NAME}), (!\d+), !DIExpression\(\)", body):
+        for _, local, record in described_locals(body):
             if name := self.field(record, "name"):
-                names.setdefault(unquote(local), name)
-        subprogram = re.search(r"!dbg (!\d+)", header)
-        for record in self.records:
-            position = self.field(record, "arg")
-            is_ours = position and subprogram and self.field(record, "scope") == subprogram[1]
-            if is_ours and int(position or 0) <= len(parameters) and (name := self.field(record, "name")):
-                names.setdefault(parameters[int(position or 0) - 1], name)
+                names.setdefault(local, name)
         return names

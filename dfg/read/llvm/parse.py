@@ -3,12 +3,23 @@
 import re
 import struct
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeVar
 
 from cgra_map.dfg.errors import Location, UnsupportedError
 from cgra_map.dfg.read.llvm.debug import DebugInfo
-from cgra_map.dfg.read.llvm.syntax import Function, Global, GlobalAddress, Instruction, Literal, Local, Term, Type
-from cgra_map.dfg.read.llvm.text import NAME, definitions, unescape, unquote
+from cgra_map.dfg.read.llvm.syntax import (
+    Function,
+    Global,
+    GlobalAddress,
+    Instruction,
+    Literal,
+    Local,
+    Parameter,
+    Term,
+    Type,
+)
+from cgra_map.dfg.read.llvm.text import NAME, definitions, global_lines, unescape, unquote
 
 Item = TypeVar("Item")
 
@@ -155,6 +166,8 @@ class _Line:
             parsed.flags, parsed.operands = self.words(), self.typed_list()
             if self.accept("to"):
                 parsed.type = self.type()
+        if parsed.opcode in ("load", "store") and "align" in self.tokens:
+            parsed.alignment = int(self.tokens[self.tokens.index("align") + 1])
         return parsed
 
     def branch(self, parsed: Instruction) -> None:
@@ -204,12 +217,17 @@ class _Line:
             parsed.indices.append(int(self.take()))
             self.accept(",")
 
-    def parameter(self) -> Local:
+    def parameter(self) -> Parameter:
         if self.peek() == "...":
             raise UnsupportedError("a variable number of arguments", "give the kernel fixed parameters")
-        parameter = self.typed()
-        assert isinstance(parameter, Local)
-        return parameter
+        type_, attributes, struct = self.type(), [], None
+        while self.peek()[:1] != "%":
+            if self.peek() in ("byval", "sret"):
+                attribute, _, struct, _ = self.take(), self.take(), self.type(), self.take()
+            else:
+                attribute = self.skip()
+            attributes.append(attribute)
+        return Parameter(type_, unquote(self.take()[1:]), frozenset(attributes), struct)
 
 
 def _number(token: str, type_: Type) -> int | float:
@@ -230,6 +248,19 @@ class Module:
         self.type_texts = dict(re.findall(rf"^(%{NAME}) = type (.*)$", text, re.M))
         self.types: dict[str, Type] = {}
 
+    @cached_property
+    def definitions(self) -> dict[str, tuple[str, str]]:
+        return definitions(self.text)
+
+    @cached_property
+    def debug(self) -> DebugInfo:
+        return DebugInfo(self.text)
+
+    @property
+    def data_layout(self) -> str:
+        found = re.search(r'^target datalayout = "(.*)"', self.text, re.M)
+        return found[1] if found else ""
+
     def named_type(self, name: str) -> Type:
         if name not in self.types:
             self.types[name] = self.line(self.type_texts[name]).type()
@@ -240,21 +271,21 @@ class Module:
 
     def globals(self) -> dict[str, Global]:
         found = {}
-        for name, kind, rest in re.findall(rf'^@({NAME}) = [^"\n]*?\b(global|constant) (.*)$', self.text, re.M):
-            line = self.line(rest)
+        for name, variable in global_lines(self.text).items():
+            line = self.line(variable.rest)
             type_ = line.type()
             initializer = None if line.peek() in (",", "") else line.value(type_)
-            found[unquote(name)] = Global(unquote(name), type_, kind == "constant", initializer)
+            found[name] = Global(name, type_, variable.is_constant, initializer)
         return found
 
-    def signature(self, name: str) -> tuple[Type, list[Local]]:
-        line = self.line(definitions(self.text)[name][0])
+    def signature(self, name: str) -> tuple[Type, list[Parameter]]:
+        line = self.line(self.definitions[name][0])
         _, returns, _, _ = line.words(), line.type(), line.take(), line.take()
         return returns, line.until(")", line.parameter)
 
     def function(self, name: str) -> Function:
-        header, body = definitions(self.text)[name]
-        debug = DebugInfo(self.text)
+        header, body = self.definitions[name]
+        debug = self.debug
         location = debug.location(header) or Location(self.file, block=f"function {name}")
         try:
             returns, parameters = self.signature(name)
@@ -272,10 +303,7 @@ class Module:
                     instruction = self.line(text).instruction()
                     instruction.location = location
                     blocks.setdefault(block, []).append(instruction)
-            layout = re.search(r'^target datalayout = "(.*)"', self.text, re.M)
-            variables = debug.variables(header, body, [parameter.name for parameter in parameters])
-            return Function(
-                name, parameters, returns, blocks, self.globals(), layout[1] if layout else "", variables, start
-            )
+            variables = debug.variables(body)
+            return Function(name, parameters, returns, blocks, self.globals(), self.data_layout, variables, start)
         except UnsupportedError as error:
             raise UnsupportedError(error.construct, error.advice, location) from None

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cgra_map.dfg.errors import InputError, read_bytes, read_text
 from cgra_map.dfg.isolation import ChildDiedError, isolated
+from cgra_map.dfg.read.llvm.declared import Declarations, read_declarations
 from cgra_map.dfg.read.llvm.normalise import normalise
 from cgra_map.dfg.read.llvm.parse import Module
 from cgra_map.dfg.read.llvm.syntax import Function
@@ -33,6 +34,7 @@ class Source:
     aliases: tuple[tuple[str, ...], ...]
     optimised: str
     as_written: str  # with the linkage and calling convention that the user's program links with
+    declarations: Declarations
 
     @cached_property
     def defined(self) -> set[str]:
@@ -96,4 +98,5 @@ def read_source(
     except ChildDiedError as death:
         raise InputError(f"{path}: LLVM could not process this file: {death}") from None
     parsed = Module(done.optimised, path.name).function(done.function)
-    return Source(parsed, done.original, done.aliases, done.optimised, done.as_written)
+    declarations = read_declarations(Module(done.as_written, path.name), done.function)
+    return Source(parsed, done.original, done.aliases, done.optimised, done.as_written, declarations)

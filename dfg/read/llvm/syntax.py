@@ -38,6 +38,14 @@ class Local:
 
 
 @dataclass(frozen=True)
+class Parameter:
+    type: Type
+    name: str
+    attributes: frozenset[str]
+    struct: Type | None  # what a `byval` or `sret` pointer points to
+
+
+@dataclass(frozen=True)
 class GlobalAddress:
     type: Type
     name: str
@@ -60,6 +68,7 @@ class Instruction:
     element: Type = VOID  # what a getelementptr steps over, or an alloca holds
     labels: list[str] = field(default_factory=list)
     indices: list[int] = field(default_factory=list)
+    alignment: int = 0  # of a load or store
     callee: str = ""
     name: str = ""
     location: Location = field(default=Location(""))
@@ -79,7 +88,7 @@ class Global:
 @dataclass
 class Function:
     name: str
-    parameters: list[Local]
+    parameters: list[Parameter]
     returns: Type
     blocks: dict[str, list[Instruction]]
     globals: dict[str, Global]

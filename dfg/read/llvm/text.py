@@ -1,6 +1,7 @@
 """Names and top-level items in LLVM's printed text."""
 
 import re
+from dataclasses import dataclass
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
 
@@ -27,6 +28,27 @@ def definitions(text: str) -> dict[str, tuple[str, str]]:
     """The header line and body of each function that the module defines."""
     pattern = rf"^(define [^@\n]*@({NAME})\([^\n]*)\n(.*?)^}}$"
     return {unquote(name): (header, body) for header, name, body in re.findall(pattern, text, re.M | re.S)}
+
+
+@dataclass(frozen=True)
+class GlobalLine:
+    text: str
+    words: frozenset[str]  # its linkage and the like
+    is_constant: bool
+    rest: str  # from its type on
+
+    @property
+    def is_declaration(self) -> bool:
+        return not self.words.isdisjoint({"external", "extern_weak"})
+
+
+def global_lines(text: str) -> dict[str, GlobalLine]:
+    """The line of each global variable."""
+    found = re.findall(rf'^(@({NAME}) = ([^"\n@]*?)\b(global|constant) (.*))$', text, re.M)
+    return {
+        unquote(name): GlobalLine(line, frozenset(re.findall(r"\w+", words)), kind == "constant", rest)
+        for line, name, words, kind, rest in found
+    }
 
 
 def callees(body: str) -> list[str]:

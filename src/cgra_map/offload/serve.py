@@ -67,7 +67,8 @@ def _run(records: list[Record]) -> bytes:
         symbol = interface.symbols[position]
         values[symbol.name] = np.asarray(scalars.from_bits(bits, symbol.type))
     arguments = [values[symbol.name] for symbol in interface.parameters]
-    result, cycles = call(launch, arguments, values, _max_cycles())
+    variables = {symbol.name: values[symbol.name] for symbol in interface.symbols if symbol.kind == "global"}
+    result, cycles = call(launch, arguments, variables, _max_cycles())
     answer = [f"ok {cycles} {scalars.to_bits(result, interface.returns) if interface.returns else 0}\n".encode()]
     for name, old in before.items():
         new = values[name].view(np.uint8)

@@ -1,0 +1,125 @@
+"""Checks a launch's data against the kernel's interface: the names, the scalars' values and the buffers' types."""
+
+import difflib
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgra_map.dfg import scalars
+from cgra_map.dfg.errors import InputError
+from cgra_map.dfg.interface import Interface, Symbol
+from cgra_map.dfg.scalars import Payload
+
+Inputs = Mapping[str, NDArray[Any] | None]  # None is a null pointer
+Overlaps = Mapping[str, tuple[str, int]]  # buffer -> the buffer that it starts in, and how many bytes in
+
+NULL_TEXT = "null"  # a null pointer in a data file, which cannot hold None
+_MISSPELT = 0.8  # the least likeness of a name to the one that was meant
+
+
+def numpy_type(type_: str, is_unsigned: bool = False) -> np.dtype[Any]:
+    if type_ in ("", scalars.BOOL):
+        return np.dtype(np.bool_ if type_ else np.uint8)
+    kind = "u" if is_unsigned and not scalars.is_float(type_) else type_[0]
+    return np.dtype(f"<{kind}{1 << (scalars.size_of(type_) - 1).bit_length()}")
+
+
+def is_null(given: object) -> bool:
+    if isinstance(given, np.ndarray) and given.shape == () and given.dtype.kind in "OU":
+        given = given.item()
+    return given is None or (isinstance(given, str) and given == NULL_TEXT)
+
+
+def _payload(symbol: Symbol, number: Payload) -> Payload:
+    if scalars.is_float(symbol.type):
+        return scalars.from_bits(scalars.to_bits(float(number), symbol.type), symbol.type)
+    highest = scalars.mask(symbol.type)
+    if not -(highest + 1) // 2 <= number <= highest or not math.isfinite(number) or number % 1:
+        raise InputError(f"{symbol.title} is an {symbol.type}, which cannot hold {number}")
+    return int(number) & highest
+
+
+def checked_scalar(symbol: Symbol, given: NDArray[Any] | None) -> Payload:
+    """`given` is None for a fixed scalar that the data leaves out."""
+    if given is None:
+        assert symbol.fixed is not None
+        return _payload(symbol, symbol.fixed)
+    if given.size != 1 or given.dtype.kind not in "biuf":
+        raise InputError(f"{symbol.title} is one number, but the data has {given.dtype} of shape {given.shape}")
+    payload = _payload(symbol, given.item())
+    if symbol.fixed is not None:
+        fixed = _payload(symbol, symbol.fixed)
+        if scalars.to_bits(payload, symbol.type) != scalars.to_bits(fixed, symbol.type):
+            raise InputError(f"{symbol.title} is {given.item()}, but the kernel was mapped for {symbol.fixed} alone")
+    return payload
+
+
+def _holds(dtype: np.dtype[Any], types: set[str]) -> bool:
+    """Whether data of this dtype has elements of one of these types, whatever their sign."""
+    dtype = dtype.base
+    if dtype.names:  # the kernel need not use every field
+        return "i8" in types or any(_holds(dtype[name], types) for name in dtype.names)
+    bits = 8 * dtype.itemsize
+    as_type = {"b": "i8", "S": "i8", "i": f"i{bits}", "u": f"i{bits}", "f": f"f{bits}", "c": f"f{bits // 2}"}
+    return dtype.kind == "V" or as_type.get(dtype.kind) in types
+
+
+def checked_buffer(symbol: Symbol, given: NDArray[Any]) -> NDArray[Any]:
+    if given.dtype.kind not in "biufcVS" or given.dtype.hasobject:
+        raise InputError(f"{symbol.title} has dtype {given.dtype}, which is not numeric")
+    types = [each for each in (symbol.type, *symbol.other_types) if each]
+    is_raw = not symbol.type and given.dtype.kind in "iu"  # words may carry a buffer of several types
+    if types and not is_raw and not _holds(given.dtype, set(types)):
+        wanted = [str(numpy_type(each, symbol.is_unsigned)) for each in types]
+        raise InputError(
+            f"{symbol.title} has dtype {given.dtype}, but the kernel accesses {' or '.join(wanted)}; "
+            f"convert it with .astype(np.{wanted[0]}), or .view(np.{wanted[0]}) to keep its bytes"
+        )
+    if symbol.size and given.nbytes != symbol.size:
+        raise InputError(f"{symbol.title} takes {symbol.size} bytes, but the data has {given.nbytes}")
+    return given
+
+
+def _check_unknown_name(name: str, interface: Interface, inputs: Inputs) -> None:
+    if any(symbol.name == name for symbol in interface.symbols):
+        raise InputError(f"the data has {name!r}, which is a constant in the kernel's file; leave it out")
+    open_ = [symbol for symbol in interface.symbols if symbol.kind != "private"]
+    spellings = {
+        spelling.lower(): symbol.name
+        for symbol in open_
+        if symbol.name not in inputs
+        for spelling in (symbol.label, symbol.name)
+    }
+    if close := difflib.get_close_matches(name.lower(), spellings, 1, _MISSPELT):
+        raise InputError(f"the data has {name!r}, which the kernel lacks; did you mean {spellings[close[0]]!r}?")
+    if interface.unused_globals is not None:
+        listed = ", ".join(symbol.title for symbol in open_) or "nothing"
+        raise InputError(f"the data has {name!r}, which the kernel lacks; it takes {listed}")
+
+
+def check_names(interface: Interface, inputs: Inputs, overlaps: Overlaps) -> None:
+    open_ = [symbol for symbol in interface.symbols if symbol.kind != "private"]
+    needed = [each for each in open_ if each.is_extern or (each.kind != "global" and each.fixed is None)]
+    if missing := [symbol.title for symbol in needed if symbol.name not in {*inputs, *overlaps}]:
+        raise InputError(f"the data lacks {', '.join(missing)}; it has {', '.join(inputs) or 'nothing'}")
+    known = {"return", *(symbol.name for symbol in open_), *(interface.unused_globals or ())}
+    for name in inputs:
+        if name not in known:
+            _check_unknown_name(name, interface, inputs)
+    for symbol in open_:
+        if symbol.name in inputs and is_null(inputs[symbol.name]) and (symbol.kind != "pointer" or symbol.by_value):
+            raise InputError(f"{symbol.title} is not a pointer, so it cannot be null")
+
+
+def check_overlaps(interface: Interface, inputs: Inputs, overlaps: Overlaps) -> None:
+    pointers = [symbol.name for symbol in interface.symbols if symbol.kind == "pointer" and not symbol.by_value]
+    for name, (host, _) in overlaps.items():
+        if name not in pointers or host not in pointers or host in overlaps:
+            raise InputError(f"--bind {name}={host}: name two of {', '.join(pointers)}, the second not bound itself")
+        if any(each in inputs and is_null(inputs[each]) for each in (name, host)):
+            raise InputError(f"--bind {name}={host}: a null pointer overlaps nothing")
+        if interface.group_of(name) != interface.group_of(host):
+            raise InputError(f"{name} overlaps {host}, but was mapped as separate; map with --alias {host},{name}")
