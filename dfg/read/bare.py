@@ -1,196 +1,124 @@
 """Bare graphs in DOT and Morpher XML: opcodes and edges, with no data to run on."""
 
-import re
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import networkx as nx
 
-from cgra_map.dfg.errors import InputError, Location, read_text
+from cgra_map.dfg.errors import Location, read_text
 from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Order, Use
 from cgra_map.dfg.hints import MAX_NODES
-from cgra_map.dfg.operations import OPERATIONS
+from cgra_map.dfg.operations import COMMUTATIVE, OPERATIONS
+from cgra_map.dfg.read.listing import ANY_POSITION, ListedEdge, Listing
 
 SUFFIXES = (".dot", ".gv", ".xml")
 MAX_FILE_BYTES = 4 << 20
 
-_SPELLINGS = {
-    "load": ("lod", "memr", "ld", "loadb", "loadh", "oload", "oloadb", "oloadh"),
-    "store": ("str", "memw", "st", "storeb", "storeh", "ostore", "ostoreb", "ostoreh"),
-    "constant": ("const", "movc"),
-    "ashr": ("shra", "asr", "ars"),
-    "lshr": ("shrl", "lsr", "rs"),
-    "shl": ("lsl", "ls"),
-    "sdiv": ("div",),
-    "srem": ("rem",),
-    "sub": ("neg",),
-    "add": ("gep", "getelementptr"),
-    "sel": ("select",),
-    "grant_predicate": ("cmerge",),
-    "icmp_eq": ("cmp", "icmp"),
-    "icmp_ne": ("bne",),
-    "icmp_slt": ("clt", "les"),
-    "icmp_sgt": ("cgt",),
-    "icmp_sge": ("bge",),
-    "cast_trunc": ("cast", "trunc"),
-    "return_value": ("return", "ret"),
-}
-_OPCODES = {spelling: opcode for opcode, spellings in _SPELLINGS.items() for spelling in spellings}
-_POSITIONS = {"lhs": 0, "i1": 0, "data": 0, "rhs": 1, "i2": 1, "addr": 1}
+TakesImmediate = Callable[[str, int, int], bool]  # of an opcode, an operand's position, and the number of operands
+_FROM_OUTSIDE = ("constant", "input", "input_pred")
 
 
-@dataclass
-class _Edge:
-    source: str
-    target: str
-    distance: int | None  # None where the file does not say
-    position: str = ""
-    is_order: bool = False
+def _read_listing(path: Path) -> Listing:
+    text = read_text(path, MAX_FILE_BYTES)
+    if path.suffix.lower() == ".xml":
+        from cgra_map.dfg.read.morpher import read_morpher
+
+        return read_morpher(text, path)
+    from cgra_map.dfg.read.dot import read_dot
+
+    return read_dot(text, path)
 
 
-@dataclass
-class _Listing:
-    nodes: list[tuple[str, str, str]] = field(default_factory=list)  # name, opcode, role
-    edges: list[_Edge] = field(default_factory=list)
-    with_constant: set[str] = field(default_factory=set)
+def _check(listing: Listing) -> None:
+    count = sum(not node.folds for node in listing.nodes.values())
+    if not 0 < count <= MAX_NODES:
+        raise listing.refusal(f"has {count} operations; it needs 1 to {MAX_NODES}")
+    for node in listing.nodes.values():
+        if node.opcode.endswith("_mov"):
+            raise listing.refusal(f"node {node.name} is a {node.opcode}; leave moves out, since routing adds them")
+    for end in (end for edge in listing.edges for end in (edge.source, edge.target)):
+        if end not in listing.nodes:
+            raise listing.refusal(f"an edge names node {end}, which has no opcode")
 
 
-def _number(text: str | None, what: str, path: Path) -> int | None:
-    if text is not None and not re.fullmatch(r"\d{1,2}", text.strip()):
-        raise InputError(f"{path}: {what} must be a whole number below 100, not {text!r}")
-    return None if text is None else int(text)
+def _carry_into_started_phis(listing: Listing) -> None:
+    """A phi that starts from a constant or an input takes its other value from the iteration before."""
+    into_phis = [edge for edge in listing.edges if listing.nodes[edge.target].opcode == "phi" and not edge.is_order]
+    started = {edge.target for edge in into_phis if listing.nodes[edge.source].opcode in _FROM_OUTSIDE}
+    for edge in into_phis:
+        if edge.distance is None and edge.target in started and listing.nodes[edge.source].opcode not in _FROM_OUTSIDE:
+            edge.distance = 1
 
 
-def _read_dot(text: str, path: Path) -> _Listing:
-    import pydot
-    import pyparsing
-    from pydot.dot_parser import GraphParser
-
-    try:
-        graphs = list(GraphParser.parser.parse_string(text, parse_all=True))
-    except (pyparsing.ParseBaseException, RecursionError) as error:
-        raise InputError(f"{path}:{getattr(error, 'lineno', 1)}: not valid DOT") from None
-    if len(graphs) != 1 or graphs[0].get_type() != "digraph":
-        raise InputError(f"{path}: expected exactly one `digraph`")
-
-    def attributes(item: pydot.Node | pydot.Edge) -> dict[str, str]:
-        return {key.lower(): str(value).strip('"') for key, value in item.get_attributes().items()}
-
-    def name(end: object) -> str:
-        if not isinstance(end, str):
-            raise InputError(f"{path}: an edge must join two nodes, not groups of them")
-        return end.split('"')[1] if end.startswith('"') else end.split(":")[0]
-
-    listing = _Listing()
-    while graphs:
-        graph = graphs.pop(0)
-        graphs += graph.get_subgraphs()
-        for node in graph.get_nodes():
-            given = attributes(node)
-            opcode = given.get("opcode") or given.get("label")
-            if opcode and node.get_name() not in ("node", "edge", "graph"):
-                listing.nodes.append((name(node.get_name()), opcode, given.get("role", "")))
-        for edge in sorted(graph.get_edges(), key=lambda edge: edge.get_sequence() or 0):
-            given = attributes(edge)
-            ends = name(edge.get_source()), name(edge.get_destination())
-            distance = _number(given.get("distance"), "distance", path)
-            listing.edges.append(_Edge(*ends, distance, given.get("operand", ""), given.get("kind") == "order"))
-    return listing
-
-
-def _read_morpher(text: str, path: Path) -> _Listing:
-    from lxml import etree
-
-    # Morpher writes two roots, and attributes with no space between them.
-    body = re.sub(r'(="[^"<>]*")(?=\w)', r"\1 ", re.sub(r"<\?xml.*?\?>", "", text))
-    try:
-        root = etree.fromstring(f"<file>{body}</file>", etree.XMLParser(resolve_entities=False))
-    except etree.XMLSyntaxError as error:
-        raise InputError(f"{path}:{error.lineno}: not valid XML: {error.msg}") from None
-    listing = _Listing()
-    for node in root.iter("Node"):
-        name = node.get("idx", "")
-        listing.nodes.append((name, (node.findtext("OP") or "").strip(), ""))
-        if node.get("CONST") is not None:
-            listing.with_constant.add(name)
-        for output in node.iter("Output"):
-            kind, distance = output.get("type", ""), _number(output.get("nextiter", "0"), "nextiter", path)
-            listing.edges.append(_Edge(name, output.get("idx", ""), distance, kind, kind == "PS"))
-        for parent in node.iter("RecParent"):
-            listing.edges.append(_Edge(name, parent.get("idx", ""), 1, is_order=True))
-    return listing
-
-
-def _infer_distances(listing: _Listing, opcodes: dict[str, str]) -> None:
+def _break_cycles(listing: Listing) -> None:
     """Unmarked edges that close a cycle get distance 1: those into a phi, then those that point up the file."""
-    position = {name: number for number, name in enumerate(opcodes)}
-    rules: tuple[Callable[[_Edge], bool], ...] = (
-        lambda edge: opcodes[edge.target].startswith("phi") and position[edge.source] >= position[edge.target],
-        lambda edge: opcodes[edge.target].startswith("phi"),
-        lambda edge: position[edge.source] >= position[edge.target],
-    )
-    for closes in rules:
+    position = {name: number for number, name in enumerate(listing.nodes)}
+
+    def enters_phi(edge: ListedEdge) -> bool:
+        return listing.nodes[edge.target].opcode.startswith("phi")
+
+    def points_up(edge: ListedEdge) -> bool:
+        return position[edge.source] >= position[edge.target]
+
+    for conditions in ((enters_phi, points_up), (enters_phi,), (points_up,)):
         within = nx.DiGraph([(edge.source, edge.target) for edge in listing.edges if not edge.distance])
         cycle_of = {name: n for n, cycle in enumerate(nx.strongly_connected_components(within)) for name in cycle}
         for edge in listing.edges:
-            if edge.distance is None and cycle_of[edge.source] == cycle_of[edge.target] and closes(edge):
+            is_on_cycle = edge.distance is None and cycle_of[edge.source] == cycle_of[edge.target]
+            if is_on_cycle and all(holds(edge) for holds in conditions):
                 edge.distance = 1
 
 
-def _check(listing: _Listing, path: Path) -> None:
-    if not 0 < len(listing.nodes) <= MAX_NODES:
-        raise InputError(f"{path}: has {len(listing.nodes)} nodes with an opcode; it needs 1 to {MAX_NODES}")
-    counts = Counter(name for name, _, _ in listing.nodes)
-    for name, opcode, _ in listing.nodes:
-        if counts[name] > 1:
-            both = " and ".join(opcode for other, opcode, _ in listing.nodes if other == name)
-            raise InputError(f"{path}: ambiguous: the node id {name} is reused, for {both}; give each its own id")
-        if not opcode:
-            raise InputError(f"{path}: node {name} has no opcode")
-    for end in (end for edge in listing.edges for end in (edge.source, edge.target)):
-        if end not in counts:
-            raise InputError(f"{path}: an edge names node {end}, which has no opcode")
+def _folded(
+    opcode: str, edges: list[ListedEdge], constants: set[str], takes: TakesImmediate
+) -> list[ListedEdge | None]:
+    """An operation's operands, with None for the one constant that it holds itself."""
+    last = len(edges) - 1
+    for position, edge in enumerate(edges):
+        if edge.source not in constants:
+            continue
+        before, after = edges[:position], edges[position + 1 :]
+        if takes(opcode, position, len(edges)):
+            return [*before, None, *after]
+        may_move = edge.position == ANY_POSITION or opcode in {*COMMUTATIVE, "icmp_eq", "icmp_ne", "constant"}
+        if may_move and takes(opcode, last, len(edges)):
+            return [*before, *after, None]
+    return list(edges)
 
 
-def read_bare_graph(path: Path) -> Graph:
-    text = read_text(path, MAX_FILE_BYTES)
-    listing = _read_morpher(text, path) if path.suffix.lower() == ".xml" else _read_dot(text, path)
-    _check(listing, path)
-    opcodes = {name: _OPCODES.get(opcode.lower(), opcode.lower()) for name, opcode, _ in listing.nodes}
-    _infer_distances(listing, opcodes)
-    numbers = {name: number for number, name in enumerate(opcodes)}
-    graph = Graph(path.stem, executable=False)
-    operands: dict[str, list[Operand]] = {name: [] for name in opcodes}
-    fed = {edge.target for edge in listing.edges}
-    # `constant` in our own and Neura's graphs is an operation that has already been found to need a slot.
-    foldable = {name for name, opcode, _ in listing.nodes if opcode.lower() == "const" and name not in fed}
-    folded, kept = set(listing.with_constant), set(opcodes) - foldable
-    for edge in sorted(
-        listing.edges,
-        key=lambda e: int(e.position) if e.position.isdecimal() else _POSITIONS.get(e.position.lower(), 9),
-    ):
+def _outside_phi_and_select(opcode: str, _position: int, _arity: int) -> bool:
+    return opcode not in ("phi", "phi_start", "sel")
+
+
+def read_bare_graph(path: Path, takes_immediate: TakesImmediate = _outside_phi_and_select) -> Graph:
+    listing = _read_listing(path)
+    _check(listing)
+    _carry_into_started_phis(listing)
+    _break_cycles(listing)
+    numbers = {name: number for number, name in enumerate(listing.nodes)}
+    constants = {name for name, node in listing.nodes.items() if node.folds} - {edge.target for edge in listing.edges}
+    graph, kept = Graph(path.stem, executable=False), set(listing.nodes) - constants
+    values: dict[str, list[ListedEdge]] = {name: [] for name in listing.nodes}
+    for edge in sorted(listing.edges, key=lambda edge: edge.position):
         if edge.is_order:
             graph.orders.append(Order(numbers[edge.source], numbers[edge.target], edge.distance or 0))
-        elif edge.source in foldable and edge.target not in folded:
-            folded.add(edge.target)
-            operands[edge.target].append(Immediate(0))
-            continue
+            kept.add(edge.source)
         else:
-            operands[edge.target].append(Use(numbers[edge.source], edge.distance or 0))
-        kept.add(edge.source)
-    for name, _, role in listing.nodes:
+            values[edge.target].append(edge)
+    operands: dict[str, list[Operand]] = {name: [] for name in listing.nodes}
+    for name, node in listing.nodes.items():
+        for routed in _folded(node.opcode, values[name], constants, takes_immediate):
+            if routed:
+                kept.add(routed.source)
+            operands[name].append(Use(numbers[routed.source], routed.distance or 0) if routed else Immediate(0))
+    for name, node in listing.nodes.items():
         if name in kept:
-            given = (*operands[name], *[Immediate(0)] * (name in listing.with_constant))
-            graph.nodes[numbers[name]] = Node(
-                opcodes[name], given, Location(path.name, block=f"node {name}"), role=role or name
-            )
-    if not graph.nodes:
-        raise InputError(f"{path}: has nothing but constants")
+            given = [Immediate(0)] if name in constants else operands[name]
+            location = Location(path.name, block=f"node {name}")
+            graph.nodes[numbers[name]] = Node(node.opcode, tuple(given), location, role=node.role or name)
     if not nx.is_directed_acyclic_graph(within := graph.dependences(carried=False)):
-        cycle = " -> ".join(list(opcodes)[source] for source, *_ in nx.find_cycle(within))
-        raise InputError(f"{path}: the cycle {cycle} has no loop-carried edge")
+        cycle = " -> ".join(list(listing.nodes)[source] for source, *_ in nx.find_cycle(within))
+        raise listing.refusal(f"the cycle {cycle} has no loop-carried edge")
     return graph.renumbered()
 
 
