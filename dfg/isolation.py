@@ -37,9 +37,12 @@ def isolated(work: Callable[[], Result], seconds: float) -> Result:
     with tempfile.TemporaryDirectory() as folder, receiver:
         log = Path(folder, "log")
         child = context.Process(target=_serve, args=(sender, log, work))
-        child.start()
-        sender.close()
+        # Ctrl-C waits until the child ignores it, and until we are ready to end the child.
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
+            child.start()
+            sender.close()
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
             if not receiver.poll(seconds):
                 raise ChildDiedError(f"it did not end within {seconds:g} s")
             result, error = receiver.recv()
@@ -49,8 +52,10 @@ def isolated(work: Callable[[], Result], seconds: float) -> Result:
             cause = signal.strsignal(-child.exitcode) if child.exitcode and child.exitcode < 0 else "it exited"
             raise ChildDiedError(said[0][:200] if said else cause) from None
         finally:
-            child.kill()
-            child.join()
+            if child.pid:
+                child.kill()
+                child.join()
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     if error:
         raise error
     return cast(Result, result)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import abc
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -12,31 +11,25 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from cgra_map.dfg.errors import InputError, read_text
+from cgra_map.dfg.errors import CgraError, InputError, read_text
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from cgra_map.launch import Launch
 
+__all__ = ["MAX_UNROLL", "CgraError", "InputError", "Mapping", "load", "map_kernel"]
+
 MAX_UNROLL = 128
-_OUR_FILES = re.compile(
-    r"instructions(-\d+)?\.(yaml|asm)|dfg(-\d+)?\.(dot|svg)|launch\.json|report\.(json|html)"
-    r"|bound(-\d+)?\.yaml|memory\.json|pass-\d+-[\w-]+\.txt"
-)
-
-
-def _our_files(folder: Path) -> list[Path]:
-    from cgra_map.files import is_generated_c
-
-    return [path for path in sorted(folder.glob("*")) if _OUR_FILES.fullmatch(path.name) or is_generated_c(path)]
 
 
 class Mapping:
     """A verified mapping. Call it on NumPy arrays as you would call the C function."""
 
-    def __init__(self, launch: Launch, report: dict[str, Any], render: Callable[[], dict[str, str]]) -> None:
-        self._launch, self._render = launch, render
+    def __init__(
+        self, launch: Launch, report: dict[str, Any], render: Callable[[], dict[str, str]], inputs: Sequence[Path] = ()
+    ) -> None:
+        self._launch, self._render, self._inputs = launch, render, inputs
         self.report = report
         self.ii: int = report["ii"]
         self.lower_bound: int = report["lower_bound"]
@@ -53,14 +46,10 @@ class Mapping:
         return self._render()
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Writes the files, in place of any earlier mapping in that folder."""
-        from cgra_map.files import C_SUFFIXES, write_files
+        """Writes the files, in place of any earlier mapping in that folder. It never replaces a file of the user's."""
+        from cgra_map.mapping_folder import mapping_folder
 
-        earlier = _our_files(Path(folder))
-        for path in (Path(folder, name) for name in self.files):
-            if path.suffix in C_SUFFIXES and path.exists() and path not in earlier:
-                raise InputError(f"{path}: not written by cgra-map, so it is not replaced; choose another folder")
-        write_files(Path(folder), self.files, earlier)
+        mapping_folder(Path(folder), self._inputs).replace(self.files)
 
     def __call__(self, *arguments: ArrayLike, max_cycles: int | None = None, **variables: ArrayLike) -> Any:
         """Runs on the simulated array, changes the arrays in place, and returns the result. Keywords are globals."""
@@ -92,6 +81,7 @@ def map_kernel(
     max_cycles: int | None = None,
     dump_passes: bool = False,
     emit_c: bool = False,
+    output: str | PathLike[str] | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Mapping:
     """Maps and verifies a kernel. Raises InputError for bad input, and CgraError if there is no verified mapping."""
@@ -115,6 +105,17 @@ def map_kernel(
     elif inputs is not None:
         data = read_data(Path(inputs))
 
+    read = [Path(each).absolute() for each in (path, arch, inputs) if isinstance(each, str | PathLike)]
+    if output is not None:
+        from cgra_map.mapping_folder import library_name, mapping_folder, possible_names
+
+        # Naming the library takes a compilation, which is worth it only where C files could be in its way.
+        library = None
+        if emit_c and any(Path(output).glob("*.[ch]")):
+            library = library_name(Path(path), function, compiler_flags)
+        names = possible_names(array.description.machine_files and data is not None, dump_passes, library)
+        mapping_folder(Path(output), read).check(names.fullmatch)
+
     from cgra_map.pipeline import Options, run_pipeline
 
     options = Options(
@@ -132,16 +133,21 @@ def map_kernel(
         progress=progress,
     )
     outcome = run_pipeline(Path(path), array, options)
-    return Mapping(outcome.launch, outcome.report(), outcome.files)
+    mapping = Mapping(outcome.launch, outcome.report(), outcome.files, read)
+    if output is not None:
+        progress("writing")
+        mapping.save(output)
+    return mapping
 
 
 def load(folder: str | PathLike[str]) -> Mapping:
     """A mapping that `cgra-map` or `Mapping.save` wrote."""
     from cgra_map.launch import Launch
+    from cgra_map.mapping_folder import mapping_folder
 
     launch, report = Launch.read(Path(folder)), Path(folder, "report.json")
-    files = {path.name: read_text(path) for path in _our_files(Path(folder))}
+    files = {path.name: read_text(path) for path in mapping_folder(Path(folder)).written()}
     try:
-        return Mapping(launch, json.loads(read_text(report)), lambda: files)
-    except (ValueError, KeyError, TypeError) as error:
+        return Mapping(launch, json.loads(read_text(report)), lambda: launch.files() | files)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{report}: damaged: {error}") from None

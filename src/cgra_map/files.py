@@ -2,10 +2,11 @@
 
 import io
 import os
+import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import numpy as np
 from cgra_map.dfg.errors import InputError, read_bytes
 from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES, Data
 
-C_SUFFIXES = (".c", ".h")
+_STAGING_PREFIX = ".writing"
 
 
 def read_data(path: Path) -> Data:
@@ -41,45 +42,61 @@ def data_bytes(data: Data) -> bytes:
     return content.getvalue()
 
 
-def check_folder(folder: Path) -> None:
-    """Fails now, rather than after the search."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"{folder}: cannot write here, since {existing} is not a writable folder")
-
-
 def generated_mark(name: str) -> str:
-    """The first line of each C file that is ours to replace."""
+    """The first line of each C file that we write."""
     return f"/* {name}: written by cgra-map, which replaces it. */\n"
 
 
-def is_generated_c(path: Path) -> bool:
-    if path.suffix not in C_SUFFIXES or not path.is_file() or not os.access(path, os.R_OK):
-        return False
-    mark = os.fsencode(generated_mark(path.name))
-    with path.open("rb") as file:
-        return file.read(len(mark)) == mark
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Whether it is one of those files, under any name."""
+    return os.path.exists(path) and any(os.path.exists(other) and path.samefile(other) for other in others)
 
 
 @contextmanager
-def staged(folder: Path, names: Collection[str]) -> Iterator[Path]:
-    """A place to write these files, from which they all move into the folder if nothing fails."""
+def writing_to(path: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if blocked := [name for name in names if (folder / name).is_dir()]:
-            raise InputError(f"{folder / blocked[0]}: is a folder")
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing") as staging:
-            yield Path(staging)
-            for name in names:
-                Path(staging, name).replace(folder / name)
+        yield
     except OSError as error:
-        raise InputError(f"{folder}: cannot write here: {error.strerror}") from None
+        raise InputError(f"{path}: cannot write here: {error.strerror}") from None
 
 
-def write_files(folder: Path, files: Mapping[str, str | bytes], obsolete: Iterable[Path] = ()) -> None:
-    with staged(folder, files) as staging:
-        for name, content in files.items():
-            (staging / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    for path in obsolete:
-        if path.name not in files and path.is_file():
-            path.unlink()
+def check_folder(folder: Path) -> None:
+    """Fails now, rather than after the search."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not os.path.isdir(existing) or not os.access(existing, os.W_OK):
+        raise InputError(f"{folder}: cannot write here, since {existing} is not a writable folder")
+
+
+def write_files(folder: Path, files: Mapping[str, str]) -> None:
+    """They move into the folder, in this order, once all are complete."""
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=_STAGING_PREFIX) as staging:
+            for name, text in files.items():
+                Path(staging, name).write_bytes(text.encode(errors="replace"))
+            for name in files:
+                Path(staging, name).replace(folder / name)
+
+
+@contextmanager
+def named_output(path: Path) -> Iterator[Path]:
+    """A scratch file, whose content goes to `path` if nothing fails. A link, pipe or device is written through."""
+    with writing_to(path):
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"{path}: is read-only")
+        if path.exists() and not path.is_file():
+            with tempfile.NamedTemporaryFile() as scratch:
+                yield Path(scratch.name)
+                with path.open("wb") as stream:
+                    shutil.copyfileobj(scratch, stream)
+            return
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=_STAGING_PREFIX) as staging:
+            staged = Path(staging, target.name)
+            yield staged
+            if target.exists():
+                shutil.copymode(target, staged)
+            staged.replace(target)

@@ -1,42 +1,41 @@
-"""Options, progress and error handling that the commands share."""
+"""The options and the progress line that the commands share."""
 
-import os
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
 
 from cgra_map.api import MAX_UNROLL
-from cgra_map.dfg.errors import CgraError
+from cgra_map.commands.process import say
 
-HELP = {"help_option_names": ["-h", "--help"], "show_default": True}
+SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True}
 
 
-@contextmanager
-def reported_errors() -> Iterator[None]:
-    warnings.formatwarning = lambda message, *_, **__: f"note: {message}\n"
-    try:
-        yield
-    except CgraError as error:
-        click.echo(f"error: {error}", err=True)
-        sys.exit(error.exit_status)
-    except KeyboardInterrupt:
-        click.echo("error: interrupted", err=True)
-        sys.exit(1)
-    except Exception as error:
-        if os.environ.get("CGRA_MAP_TRACEBACK"):
-            raise
-        click.echo(f"error: a fault in cgra-map ({error!r}); CGRA_MAP_TRACEBACK=1 shows where", err=True)
-        sys.exit(1)
+def _printing_flag(
+    *names: str, text: Callable[[click.Context], str], help: str
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Like click's own --help and --version, which fail on a closed pipe."""
+
+    def show(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+        if is_given:
+            say(text(context))
+            context.exit()
+
+    return click.option(*names, is_flag=True, is_eager=True, expose_value=False, callback=show, help=help)
+
+
+def _version(context: click.Context) -> str:
+    from importlib.metadata import version
+
+    return f"{context.info_name}, version {version('cgra-map')}"
 
 
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
     """Shows the latest message, on a terminal only."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
     from rich.console import Console
@@ -66,6 +65,8 @@ def _overlaps(_context: click.Context, _option: click.Parameter, texts: tuple[st
     return {match[1]: (match[2], int(match[3] or 0)) for match in found if match}
 
 
+version_option = _printing_flag("--version", text=_version, help="Show the version and exit.")
+help_option = _printing_flag("-h", "--help", text=click.Context.get_help, help="Show this message and exit.")
 unroll_option = click.option(
     "--unroll",
     default="auto",

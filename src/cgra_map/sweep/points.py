@@ -23,6 +23,8 @@ from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES
 MAX_POINTS = 10_000
 DEFAULT_WEIGHTS = {"unit": 1.0, "link": 0.5, "register": 0.1}
 
+Result = dict[str, Any]  # what the worker answers
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -40,6 +42,11 @@ class Point:
     options: dict[str, Any]
 
     @property
+    def arguments(self) -> tuple[Any, ...]:
+        """For the worker, in built-in types alone."""
+        return self.kernel.file_name, self.kernel.content, self.kernel.inputs, self.description, self.options
+
+    @property
     def key(self) -> str:
         """Changes whenever anything that the result depends on does."""
         kernel = self.kernel
@@ -54,21 +61,22 @@ def _names(paths: Sequence[Path]) -> list[str]:
     return [path.stem if stems[path.stem] == 1 else str(path) for path in paths]
 
 
-def read_kernels(paths: Sequence[Path], compiler_flags: Sequence[str]) -> list[Kernel]:
-    """C and MLIR are compiled here, where their headers and tools are. A NAME.npz beside a kernel is its data."""
+def _portable(path: Path, function: str | None, compiler_flags: Sequence[str]) -> tuple[str, bytes]:
+    """A file's name and content. C and MLIR are compiled here, where their headers and tools are."""
+    if path.suffix.lower() in C_LANGUAGES:
+        return f"{path.stem}.ll", compile_c(path, compiler_flags).encode()
+    if path.suffix.lower() == MLIR_SUFFIX:
+        return f"{path.stem}.ll", lower_mlir(path, function).encode()
+    return path.name, read_bytes(path)
+
+
+def read_kernels(paths: Sequence[Path], function: str | None, compiler_flags: Sequence[str]) -> list[Kernel]:
+    """A NAME.npz beside a kernel is its data."""
     kernels, paths = [], list(dict.fromkeys(paths))
     for name, path in zip(_names(paths), paths, strict=True):
-        suffix, data = path.suffix.lower(), path.with_suffix(".npz")
-        ir = (
-            compile_c(path, compiler_flags)
-            if suffix in C_LANGUAGES
-            else lower_mlir(path)
-            if suffix == MLIR_SUFFIX
-            else ""
-        )
-        content = ir.encode() or read_bytes(path)
-        inputs = read_bytes(data, MAX_MEMORY_BYTES) if data.is_file() else None
-        kernels.append(Kernel(name, f"{path.stem}.ll" if ir else path.name, content, inputs))
+        file_name, content = _portable(path, function, compiler_flags)
+        data = path.with_suffix(".npz")
+        kernels.append(Kernel(name, file_name, content, read_bytes(data, MAX_MEMORY_BYTES) if data.is_file() else None))
     return kernels
 
 

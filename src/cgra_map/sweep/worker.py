@@ -34,10 +34,12 @@ def run_point(
 
 
 def _serve() -> dict[str, Any]:
+    from cgra_map.mapper.search import CutShortError
+
     try:
         report = map_kernel(arch="array.yaml", **json.load(sys.stdin)).report
     except CgraError as error:
-        return {"error": str(error), "is_final": "before the" not in str(error)}
+        return {"error": str(error), "is_final": not isinstance(error, CutShortError)}
     return report | {"is_final": report["stopped_by"] != "interrupt"}
 
 

@@ -1,0 +1,84 @@
+"""cgra-sim"""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cgra_map.commands import common
+from cgra_map.commands.process import say
+from cgra_map.dfg.errors import InputError
+
+if TYPE_CHECKING:
+    from cgra_map.launch import Launch
+    from cgra_map.verifier.run.firing import Observer
+
+
+@contextmanager
+def _recording(path: Path | None, launch: "Launch") -> Iterator[Sequence["Observer"]]:
+    """The waveform replaces an earlier one only if the run succeeds."""
+    if not path:
+        yield ()
+        return
+    from cgra_map.files import named_output
+    from cgra_map.viz.waveform import Waveform
+
+    with named_output(path) as scratch, scratch.open("w") as file:
+        waveform = Waveform(file, launch.programs, launch.array)
+        yield waveform.observers
+        waveform.close()
+
+
+def _check_outputs(outputs: Path, vcd: Path | None, read: list[Path]) -> None:
+    from cgra_map.files import is_among
+
+    for path in filter(None, (outputs, vcd)):
+        if is_among(path, read) and path.is_file():
+            raise InputError(f"{path}: an input of this run, so it is not replaced; choose another name")
+    if vcd and os.path.realpath(vcd) == os.path.realpath(outputs) != os.devnull:
+        raise InputError(f"{vcd}: named by both --outputs and --vcd")
+
+
+@click.command(context_settings=common.SETTINGS)
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--inputs", required=True, type=click.Path(path_type=Path), metavar="IN.npz", help="The arguments.")
+@click.option(
+    "--outputs",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="OUT.npz",
+    help="Gets every buffer, and `return`.",
+)
+@click.option("--vcd", type=Path, metavar="RUN.vcd", help="Also write a waveform of every operation.")
+@common.bind_option
+@common.max_cycles_option
+@common.json_option
+@common.version_option
+@common.help_option
+def command(
+    folder: Path,
+    inputs: Path,
+    outputs: Path,
+    vcd: Path | None,
+    bind: dict[str, tuple[str, int]],
+    max_cycles: int | None,
+    as_json: bool,
+) -> None:
+    """Run the mapping that cgra-map saved in DIR on new data, cycle by cycle."""
+    from cgra_map.files import data_bytes, named_output, read_data
+    from cgra_map.launch import LAUNCH_FILE, Launch
+
+    launch, data = Launch.read(folder), read_data(inputs)
+    _check_outputs(outputs, vcd, [inputs, folder / LAUNCH_FILE, *folder.glob("instructions*.yaml")])
+    with named_output(outputs) as scratch, _recording(vcd, launch) as observers:
+        results, simulation = launch.run(data, bind, max_cycles, observers)
+        scratch.write_bytes(data_bytes(results))
+    if as_json:
+        say(json.dumps({"cycles": simulation.cycles, "iterations": [run.iterations for run in simulation.runs]}))
+    else:
+        returned = f", returned {results['return']}" if "return" in results else ""
+        say(f"{simulation.cycles:,} cycles{returned}; wrote {outputs}")
