@@ -137,6 +137,14 @@ class Array:
     def opcodes(self) -> frozenset[str]:
         return frozenset().union(*(tile.opcodes for tile in self.tiles.values()))
 
+    def machine_name(self, opcode: str) -> str:
+        return self.description.opcode_names.get(opcode, opcode).upper()
+
+    def machine_lacks(self, opcode: str) -> bool:
+        """Whether the array stands for a real machine that could not load this operation."""
+        known = {name.upper() for name in self.description.machine_opcodes}
+        return self.description.machine_files and self.machine_name(opcode) not in known
+
     def most_immediates(self, opcode: str) -> int:
         """How many of an operation's operands may be immediates or arguments."""
         rule = self.description.immediates

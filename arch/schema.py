@@ -8,6 +8,12 @@ from cgra_map.dfg.behaviour import MAX_OPERANDS, TYPES
 from cgra_map.dfg.operations import OPERATIONS, UNITS
 
 MAX_SIDE = 32
+# What the loaders of the instruction format have, one or the other, with the meaning that we give it.
+_FORMATS_OPCODES = [
+    *("ADD", "SUB", "MUL", "SHL", "LRS", "AND", "OR", "XOR", "NOT", "SEL", "ZEXT", "FADD", "FSUB", "FMUL"),
+    *("ICMP_EQ", "ICMP_SLT", "ICMP_SGE", "ICMP_ULT", "CONSTANT", "PHI", "PHI_START", "GRANT_ONCE", "GRANT_PREDICATE"),
+    *("LOAD", "STORE", "RETURN_VALUE", "RETURN_VOID"),
+]
 
 
 class UnknownNameError(ValueError):
@@ -55,6 +61,7 @@ OperationName = Annotated[str, _one_of("all", *UNITS, *OPERATIONS)]
 Opcode = Annotated[str, _one_of(*OPERATIONS)]
 OperationNames = Annotated[list[OperationName], BeforeValidator(_as_list)]
 Places = Annotated[list[Annotated[str | Position, BeforeValidator(_place)]], BeforeValidator(_as_list)]
+MachineOpcode = Annotated[str, Field(pattern=r"^\w+$")]
 Registers = Annotated[Count, Field(ge=0, le=256)]
 Banks = Annotated[Count, Field(ge=1, le=32)]
 
@@ -102,6 +109,8 @@ class Restrictions(Section):
     one_storing_tile: bool = False
     unused_results: bool = True
     first_firing_is_true: bool = False
+    equal_takes_first_predicate: bool = False
+    long_shifts_give_zero: bool = False
     register_operands: dict[Opcode, Annotated[Count, Field(ge=0, le=2)]] = {}
 
 
@@ -138,4 +147,5 @@ class Description(Section):
     execution: Annotated[str, _one_of("lock_step", "elastic")] = "lock_step"
     restrictions: Restrictions = Restrictions()
     machine_files: bool = False
-    opcode_names: dict[Opcode, Annotated[str, Field(pattern=r"^\w+$")]] = {}
+    opcode_names: dict[Opcode, MachineOpcode] = {}
+    machine_opcodes: list[MachineOpcode] = _FORMATS_OPCODES

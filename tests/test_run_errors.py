@@ -36,3 +36,10 @@ def test_the_buffer_and_index_are_named(tmp_path, source, arguments, message):
     with pytest.raises(DataError, match=message) as raised:
         mapping(*arguments)
     assert raised.value.node in mapping._launch.programs[raised.value.configuration].operations
+
+
+def test_an_overrun_that_lands_in_another_buffer_is_caught(tmp_path):
+    arch = {"data_width": 32, "memory": {"addressing": "word"}, "without": ["load_indexed"]}
+    mapping = map_source(tmp_path, "int f(int *a, int *b, int n) { return a[n] + b[0]; }", arch=arch)
+    with pytest.raises(DataError, match=r"reads a\[50\], but a has 4 elements"):
+        mapping(ints(4), ints(100), 50)

@@ -7,6 +7,8 @@ data_width: 32
 narrow_types: false
 execution: elastic
 machine_files: true
+machine_opcodes: [ADD, SUB, MUL, SHL, AND, OR, NOT, ICMP_EQ, ICMP_SLT, SEL, CONSTANT, PHI, PHI_START, GRANT_ONCE,
+  GRANT_PREDICATE, LOAD, STORE, RETURN_VALUE, RETURN_VOID]
 operations: [add, mul, shl, and, or, not, icmp_eq, icmp_slt, sel, constant, phi, grant, mem, return]
 without: [abs]
 immediates:
@@ -28,4 +30,5 @@ restrictions:
   one_storing_tile: true
   unused_results: false
   first_firing_is_true: true
+  long_shifts_give_zero: true
   register_operands: {phi_start: 1, load: 0}

@@ -8,12 +8,18 @@ narrow_types: false
 execution: elastic
 machine_files: true
 # Its ICMP_SLT and ICMP_SGT compare as unsigned, and its DIV aborts on a false zero, so those are left out.
-operations: [add, mul, shl, lshr, logic, icmp_eq, icmp_sge, icmp_ult, sel, fadd, fmul, constant, phi, grant, mem, return]
+machine_opcodes: [ADD, SUB, MUL, SHL, LRS, AND, OR, XOR, NOT, ICMP_EQ, ICMP_SGE, ICMP_ULT, SEL, FADD, FSUB, FMUL, ZEXT,
+  CONSTANT, PHI, PHI_START, GRANT_ONCE, GRANT_PREDICATE, LOAD, STORE, RETURN_VALUE, RETURN_VOID]
+opcode_names: {lshr: LRS, cast_bits: ZEXT} # its ZEXT copies a word
+operations: [add, mul, shl, lshr, logic, icmp_eq, icmp_sge, icmp_ult, sel, fadd, fmul, cast_bits, constant, phi, grant, mem, return]
 without: [abs, fneg, fabs, fmin, fmax]
-opcode_names: {lshr: LRS}
 immediates:
   count: 3
   operations: [add, sub, mul, shl, lshr, and, or, xor, icmp_eq, icmp_sge, icmp_ult, sel, fadd, fsub, fmul, grant_once, grant_predicate, store]
 memory:
   tiles: [left, bottom]
   addressing: word
+restrictions:
+  equal_takes_first_predicate: true
+  long_shifts_give_zero: true
+  unused_results: false

@@ -11,6 +11,9 @@ from cgra_map.dfg import scalars
 from cgra_map.dfg.graph import Immediate
 from cgra_map.dfg.scalars import Payload
 
+# Tokens in flight, constants and each operation's "first time" flag outlive a return, and no packet clears them.
+_BEFORE_LOADING = "# Reset every tile and link before loading this file. Keep only the data memory.\n"
+
 
 def _listed(operand: Place | Immediate, type_: str = scalars.WORD) -> str:
     return f"[{operand}, RED]" if isinstance(operand, Port) else f"[{operand_text(operand, type_)}]"
@@ -46,7 +49,8 @@ def bound_text(program: TileProgram, array: Array, bind: Callable[[Immediate, st
         )
         # Elastic tiles wait for their first tokens anyway, so each can count its delays from its own start.
         time = each.time - earliest[each.tile] // ii * ii if array.is_elastic else each.time
-        opcode = array.description.opcode_names.get(each.opcode, each.opcode)
+        assert each.is_move or not array.machine_lacks(each.opcode), f"the machine lacks {each.opcode}"
+        opcode = each.opcode if each.is_move else array.machine_name(each.opcode)
         return replace(each, opcode=opcode, sources=sources, time=time, is_typed=False)
 
-    return program_text(TileProgram(ii, tuple(map(bound, program.instructions))), array)
+    return _BEFORE_LOADING + program_text(TileProgram(ii, tuple(map(bound, program.instructions))), array)

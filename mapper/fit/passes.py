@@ -9,9 +9,11 @@ import networkx as nx
 from cgra_map.arch.array import Array
 from cgra_map.dfg import scalars
 from cgra_map.dfg.behaviour import Behaviour
+from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Use
 from cgra_map.dfg.operations import COMMUTATIVE, OPERATIONS, operand_types
 from cgra_map.mapper.fit import patterns, widths
+from cgra_map.mapper.fit.alignment import check_alignment
 from cgra_map.mapper.fit.substitutes import missing_operation, with_substitutes
 
 
@@ -71,6 +73,8 @@ def _place_constants(graph: Graph, array: Array) -> None:
 def fitting_passes(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> Iterator[tuple[str, Graph]]:
     """The graph after each pass. `custom` has the custom operations to use wherever they match."""
     graph, description = replace(graph, nodes=dict(graph.nodes)), array.description
+    if description.memory.addressing == "word":
+        check_alignment(graph, array)
     for behaviour in custom:
         yield "custom-operation", (graph := patterns.with_custom_operation(graph, behaviour))
     _fuse_float_sums(graph, array)
@@ -92,5 +96,11 @@ def fit(graph: Graph, array: Array, custom: Sequence[Behaviour] = ()) -> Graph:
     for node in graph.nodes.values():
         if node.opcode in OPERATIONS and node.opcode not in array.opcodes:
             raise missing_operation(node, array)
+        if graph.executable and array.machine_lacks(node.opcode):
+            advice = (
+                f"the file of {array.name} gives it to tiles, but {array.machine_name(node.opcode)} is not among the "
+                "`machine_opcodes`; take it out, or set `machine_files: false` to map for a variant of the machine"
+            )
+            raise UnsupportedError(f"the operation {node.opcode}", advice, node.location)
     graph.check()
     return graph

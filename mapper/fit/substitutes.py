@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cgra_map.arch.array import Array
+from cgra_map.arch.array import Array, opcodes_named
 from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.graph import Graph, Immediate, Node, Use
-from cgra_map.dfg.operations import INVERSE_TEST, OPERATIONS
+from cgra_map.dfg.operations import INVERSE_TEST, LOADS, OPERATIONS, STORES
 from cgra_map.dfg.scalars import BOOL
 from cgra_map.mapper.fit.rewrite import New, Term, as_new, new, rewritten
 
@@ -24,7 +24,8 @@ def _compares(op: str, t: str, a: Term, b: Term) -> Iterator[Term]:
     if op[-2:] in _MIRRORED:
         yield new(op[:-2] + _MIRRORED[op[-2:]], t, b, a)
     if op in ("icmp_eq", "icmp_ne"):
-        yield from (new("not", t, new(way, t, a, b)) for way in ("sub", "xor") if op == "icmp_eq")
+        for difference in (new("sub", t, a, b), new("xor", t, a, b)):
+            yield new("not", t, difference) if op == "icmp_eq" else new("icmp_ult", t, 0, difference)
     elif op[0] == "i":
         # Adding half the range turns the signed order into the unsigned one, and back.
         half = 1 << scalars.width(t) - 1
@@ -134,6 +135,10 @@ def _accesses(term: New, array: Array) -> Iterator[Term]:
 
 
 def _substitutes(term: New, array: Array) -> Iterator[Term]:
+    if not array.description.narrow_types and term.source == BOOL and len(term.operands) > 1 and term.opcode != "xor":
+        # These substitutes do arithmetic, which on such an array does not wrap at one bit.
+        word = f"i{array.description.data_width}"
+        term = replace(term, type=word, source=word)
     op, t, a, b = term.opcode, term.type, term.operands[0], term.operands[-1]
     if op in INVERSE_TEST:
         yield from _compares(op, term.source, a, b)
@@ -162,6 +167,14 @@ def _substitutes(term: New, array: Array) -> Iterator[Term]:
         yield replace(term, opcode="return_value")
 
 
+def _can_run(term: New | Node, array: Array) -> bool:
+    # An immediate is always true, and is later put on the right.
+    has_immediate = any(isinstance(each, Immediate) for each in term.operands)
+    if term.opcode == "icmp_eq" and array.restrictions.equal_takes_first_predicate and not has_immediate:
+        return False
+    return term.opcode in array.opcodes
+
+
 class _Chooser:
     def __init__(self, array: Array) -> None:
         self.array = array
@@ -180,7 +193,7 @@ class _Chooser:
         if not isinstance(term, New):
             return term
         if (key := (id(term), depth)) not in self.known:
-            if term.opcode in self.array.opcodes:
+            if _can_run(term, self.array):
                 operands = [self.available(each, depth) for each in term.operands]
                 found: Term | None = None if None in operands else replace(term, operands=tuple(filter(None, operands)))
             else:
@@ -191,20 +204,31 @@ class _Chooser:
 
 
 def missing_operation(node: Node, array: Array) -> UnsupportedError:
-    unit = OPERATIONS[node.opcode].unit
-    where = "`operations`, and give `memory` some tiles" if unit.startswith("mem") else "`operations`"
-    cure = "take it out of `without`" if node.opcode in array.description.without else f"add `{unit}` to {where}"
+    description, unit = array.description, OPERATIONS[node.opcode].unit
+    cures = []
+    if not any(node.opcode in opcodes_named(name) for name in description.operations):
+        cures.append(f"add `{unit}` to `operations`")
+    if node.opcode in description.without:
+        cures.append("take it out of `without`")
+    if unit.startswith("mem") and not array.opcodes & (LOADS | STORES):
+        cures.append("give `memory` some tiles")
+    cure = " and ".join(cures) or f"add `{unit}` to the `operations` of an entry in `tiles`"
     advice = f"no tile of {array.name} has it or an exact substitute; in the architecture file, {cure}"
+    if array.machine_lacks(node.opcode):
+        advice = (
+            f"{array.name} has no opcode for it, nor an exact substitute; write the kernel without it, or map for a "
+            f"variant of the machine: set `machine_files: false`, and {cure}"
+        )
     return UnsupportedError(f"the operation {node.opcode}", advice, node.location)
 
 
 def with_substitutes(graph: Graph, array: Array) -> Graph:
-    if all(node.opcode in array.opcodes for node in graph.nodes.values()):
+    if all(_can_run(node, array) for node in graph.nodes.values()):
         return graph
     chooser = _Chooser(array)
 
     def substitute(node: Node) -> Term | Node:
-        if node.opcode in array.opcodes:
+        if _can_run(node, array):
             return node
         if not (found := chooser.available(as_new(node), _DEPTH)):
             raise missing_operation(node, array)

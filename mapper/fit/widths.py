@@ -97,7 +97,7 @@ def word_addressed(graph: Graph, array: Array) -> Graph:
         operands = list(map(in_bytes, node.operands))
         if node.opcode in LOADS | STORES:
             base = node.operands[at := int(node.opcode in STORES)]
-            if scalars.size_of(node.type) != unit or (isinstance(base, Immediate) and base.number % unit):
+            if scalars.size_of(node.type) != unit:
                 advice = f"{array.name} loads and stores whole words of {unit} bytes; use elements of that size"
                 raise UnsupportedError(f"a memory access of type {node.type}", advice, node.location)
             operands[at] = (

@@ -19,7 +19,7 @@ class Wires:
     """Who writes each port and register, and when."""
 
     def __init__(self, program: TileProgram, array: Array) -> None:
-        self.array, self.ii = array, program.ii
+        self.array, self.ii, self.most_steps = array, program.ii, len(program.instructions)
         self.writers: dict[tuple[Position, Place], list[Instruction]] = defaultdict(list)
         for instruction in program.instructions:
             for place in dict.fromkeys(instruction.destinations):
@@ -39,6 +39,20 @@ class Wires:
             (each, cycle - 1 - (cycle - 1 - self.write_time(each)) % self.ii) for each in self.writers[tile, place]
         ]
         return max(writes, key=lambda write: write[1], default=None)
+
+    def delivered(self, reader: Instruction, place: Place, iteration: int) -> tuple[int, int] | None:
+        """The node and iteration whose value the reader finds at `place`, following the moves back."""
+        tile, cycle = reader.tile, reader.time + iteration * self.ii
+        for _ in range(self.most_steps):
+            if not (write := self.last_write(tile, place, cycle)):
+                return None
+            writer, cycle = write
+            if not writer.is_move:
+                return writer.id, (cycle - self.write_time(writer)) // self.ii
+            if cycle < writer.time or isinstance(source := writer.sources[0], Immediate):
+                return None  # the move has not started yet
+            tile, place = writer.tile, source
+        return None
 
 
 def fits_control_memory(program: TileProgram, array: Array) -> Iterator[str]:
@@ -132,23 +146,6 @@ def has_exactly_the_nodes(program: TileProgram, graph: Graph) -> Iterator[str]:
             yield f"{each}: the graph has {node.opcode} of type {node.type} here"
 
 
-def _delivered(
-    wires: Wires, reader: Instruction, place: Place, iteration: int, most_steps: int
-) -> tuple[int, int] | None:
-    """The node and iteration whose value the reader finds at `place`, following the moves back."""
-    tile, cycle = reader.tile, reader.time + iteration * wires.ii
-    for _ in range(most_steps):
-        if not (write := wires.last_write(tile, place, cycle)):
-            return None
-        writer, cycle = write
-        if not writer.is_move:
-            return writer.id, (cycle - wires.write_time(writer)) // wires.ii
-        if cycle < writer.time or isinstance(source := writer.sources[0], Immediate):
-            return None  # the move has not started yet
-        tile, place = writer.tile, source
-    return None
-
-
 def operands_are_the_graphs(program: TileProgram, array: Array, graph: Graph) -> Iterator[str]:
     """If the first value that an operand needs is right, so are all later ones, since everything repeats."""
     wires = Wires(program, array)
@@ -157,10 +154,7 @@ def operands_are_the_graphs(program: TileProgram, array: Array, graph: Graph) ->
             if not isinstance(wanted, Use) or isinstance(source, Immediate):
                 if source != wanted:
                     yield f"{each}: operand {position} is not the graph's"
-            elif (found := _delivered(wires, each, source, wanted.distance, len(program.instructions))) != (
-                wanted.node,
-                0,
-            ):
+            elif (found := wires.delivered(each, source, wanted.distance)) != (wanted.node, 0):
                 got = f"node {found[0]} of iteration {found[1]}" if found else "nothing"
                 cycle = each.time + wanted.distance * program.ii
                 yield f"{each}: at cycle {cycle} operand {position} holds {got}, not node {wanted.node} of iteration 0"
@@ -174,6 +168,16 @@ def orders_are_kept(program: TileProgram, array: Array, graph: Graph) -> Iterato
             yield f"{after} at cycle {after.time} overtakes {before} at cycle {before.time}"
         elif array.is_elastic and before.tile != after.tile:
             yield f"{after} can overtake {before}, since an elastic array keeps order only within a tile"
+
+
+def no_predicate_is_lost(program: TileProgram, array: Array, graph: Graph) -> Iterator[str]:
+    """An `icmp_eq` that takes only its first operand's predicate needs a second that is always true."""
+    if not array.restrictions.equal_takes_first_predicate:
+        return
+    for number, node in graph.nodes.items():
+        second = node.operands[1] if node.opcode == "icmp_eq" and graph.executable else None
+        if isinstance(second, Use) and graph.nodes[second.node].opcode != "constant":
+            yield f"{program.operations[number]} would be true where operand 1 is false"
 
 
 def array_violations(program: TileProgram, array: Array) -> list[str]:
@@ -195,5 +199,9 @@ def violations(program: TileProgram, array: Array, graph: Graph) -> list[str]:
     return (
         array_violations(program, array)
         or list(has_exactly_the_nodes(program, graph))
-        or [*operands_are_the_graphs(program, array, graph), *orders_are_kept(program, array, graph)]
+        or [
+            *operands_are_the_graphs(program, array, graph),
+            *orders_are_kept(program, array, graph),
+            *no_predicate_is_lost(program, array, graph),
+        ]
     )

@@ -11,14 +11,18 @@ from functools import lru_cache
 from types import CodeType
 from typing import Any, NoReturn
 
+from cgra_map.arch.schema import Description
 from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import CgraError, Location
 from cgra_map.dfg.graph import Immediate
 from cgra_map.dfg.operations import DIVISIONS, HELPERS, LOADS, RETURNS, STORES, expression, operand_types, signed_view
-from cgra_map.dfg.scalars import WORD, Payload
+from cgra_map.dfg.scalars import BOOL, WORD, Payload
 from cgra_map.verifier.run.memory import Buffer, Memory
 
 Observer = Callable[[int, int, Payload | None, int | None], None]  # node, iteration, result or stored value, address
+
+_PLAIN_ARRAY = Description(rows=1, columns=1)
+_JUNK = 0x4545_4545_4545_4545  # for a false value that a machine makes true, so that a program which uses it goes wrong
 
 
 class RunError(CgraError):
@@ -89,6 +93,7 @@ class Firing:
     source: str
     operands: tuple[str | Immediate, ...]  # variables, or constants
     delay: int = 0  # rounds before its first firing
+    buffer: str = ""  # that an access must stay in, where its operands do not name one
 
 
 @dataclass
@@ -114,7 +119,7 @@ class Code:
 
     def base_buffer(self, firing: Firing) -> Buffer | None:
         base = firing.operands[firing.opcode in STORES]
-        return self.memory.buffers.get(base.symbol or "") if isinstance(base, Immediate) else None
+        return self.memory.buffers.get(base.symbol or "" if isinstance(base, Immediate) else firing.buffer)
 
     def _fail(self, firing: Firing, problem: str, kind: type[RunError] = RunError) -> str:
         return f"fail({self.constant(kind)}({problem!r}), {firing.node}, r - {firing.delay})"
@@ -149,16 +154,36 @@ class Code:
         return [f"p{node} = {address}", locate, *self._transfer(firing, names[0]), f"n{node} += 1"]
 
     @property
-    def _forces_first(self) -> bool:
-        return bool(self.memory.array and self.memory.array.restrictions.first_firing_is_true)
+    def _description(self) -> Description:
+        return self.memory.array.description if self.memory.array else _PLAIN_ARRAY
 
-    def _first(self, name: str) -> str:
-        return f"(0 if {name} is None else {name})" if self._forces_first else name
+    def _first(self, firing: Firing, name: str) -> str:
+        """What `grant_once` and `phi_start` give the first time."""
+        if not self._description.restrictions.first_firing_is_true:
+            return name
+        return f"({self.constant(scalars.from_bits(_JUNK, firing.type))} if {name} is None else {name})"
+
+    def _ignores_second_predicate(self, firing: Firing) -> bool:
+        return firing.opcode == "icmp_eq" and self._description.restrictions.equal_takes_first_predicate
+
+    def _compute(self, firing: Firing, names: list[str]) -> list[str]:
+        """An ordinary operation, as this array's units do it. `==` already gives 0 for a false operand."""
+        description, type_, source, checks = self._description, firing.type, firing.source, []
+        if not description.narrow_types:
+            type_, source = (f"i{description.data_width}" if each == BOOL else each for each in (type_, source))
+            if firing.opcode == "sel":
+                checks.append(f"if {names[0]} > 1: {self._fail(firing, 'has a condition other than 0 or 1')}")
+        if firing.opcode in DIVISIONS:
+            checks.append(f"if not {names[1]}: {self._fail(firing, 'divides by zero', DataError)}")
+        value = expression(firing.opcode, type_, source, names)
+        if firing.opcode in ("shl", "lshr") and description.restrictions.long_shifts_give_zero:
+            value = f"0 if {names[1]} >= {scalars.width(type_)} else {value}"
+        return [*checks, f"v{firing.node} = {value}"]
 
     def _phi(self, firing: Firing, a: str, b: str) -> str:
         both = self._fail(firing, "has two true inputs")
         later = b if firing.opcode == "phi_const" else f"{a} if {b} is None else {b} if {a} is None else {both}"
-        return later if firing.opcode == "phi" else f"{self._first(a)} if r == {firing.delay} else {later}"
+        return later if firing.opcode == "phi" else f"{self._first(firing, a)} if r == {firing.delay} else {later}"
 
     def _when_true(self, firing: Firing, names: list[str]) -> list[str]:
         result = f"v{firing.node}"
@@ -170,15 +195,12 @@ class Code:
         if firing.opcode == "grant_predicate":
             return [f"{result} = {names[0]} if {names[1]} else None"]
         if firing.opcode == "grant_once":
-            return [f"{result} = {self._first(names[0])} if r == {firing.delay} else None"]
+            return [f"{result} = {self._first(firing, names[0])} if r == {firing.delay} else None"]
         if firing.opcode == "counter":
             return [f"{result} = (r - {firing.delay}) * {names[0]} & {scalars.mask(firing.type)}"]
         if self.memory.array and (custom := self.memory.array.custom.get(firing.opcode)):
             return [f"{result} = {custom.python(names)}"]
-        computed = f"{result} = {expression(firing.opcode, firing.type, firing.source, names)}"
-        if firing.opcode in DIVISIONS:
-            return [f"if not {names[1]}: {self._fail(firing, 'divides by zero', DataError)}", computed]
-        return [computed]
+        return self._compute(firing, names)
 
     def fire(self, firing: Firing) -> None:
         """Leaves the result, or a store's value, in `v<node>`; and a true access's address in `p<node>`."""
@@ -195,6 +217,8 @@ class Code:
             conditions, body = started, [f"{result} = {self._phi(firing, *names)}"]
         else:
             awaited = [] if firing.opcode == "grant_once" else variables
+            if self._ignores_second_predicate(firing):
+                awaited = [name for name in variables if name == firing.operands[0]]
             conditions, body = started + [f"{name} is not None" for name in awaited], self._when_true(firing, names)
         self.lines += [
             f"if {' and '.join(conditions) or True}:",

@@ -13,6 +13,7 @@ from cgra_map.dfg.operations import LOADS, RETURNS, STORES
 from cgra_map.dfg.scalars import Payload
 from cgra_map.verifier.run.firing import Code, EndlessError, Firing, Observer, Run, RunError
 from cgra_map.verifier.run.memory import Memory
+from cgra_map.verifier.run.origins import buffers_of_accesses
 
 DEFAULT_MAX_CYCLES = 20_000_000
 
@@ -36,6 +37,7 @@ class _Machine:
 
     def __init__(self, program: TileProgram, array: Array, code: Code) -> None:
         self.ii, self.array, self.code = program.ii, array, code
+        self.buffers = buffers_of_accesses(program, array, code.memory.interface)
         self.link_numbers = {link: number for number, link in enumerate(array.links)}
         self.firings: dict[int, list[Firing]] = defaultdict(list)
         self.writes: dict[int, list[tuple[str, str]]] = defaultdict(list)
@@ -67,7 +69,9 @@ class _Machine:
             value = f"{operands[0]} if r >= {delay} else None" if delay else str(operands[0])
         else:
             self.firings[cycle % self.ii].append(
-                Firing(each.id, each.opcode, each.type, each.source_type, operands, delay)
+                Firing(
+                    each.id, each.opcode, each.type, each.source_type, operands, delay, self.buffers.get(each.id, "")
+                )
             )
             stages = self.array.latency(each.opcode) - 1
             value, cycle = self.delayed(f"v{each.id}", f"unit{number}", cycle, stages), cycle + stages
