@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import networkx as nx
 
@@ -35,6 +36,9 @@ class Immediate:
 Operand = Use | Immediate
 
 
+Purpose = Literal["data", "address", "control"]
+
+
 @dataclass(frozen=True)
 class Node:
     opcode: str
@@ -44,6 +48,8 @@ class Node:
     source: str = WORD  # see `operand_types`
     role: str = ""
     exact_bits: int = 0  # the narrowest data path that computes it right, from operands whose low bits are right
+    purpose: Purpose = "data"
+    buffer: str = ""  # what a load or store reaches, in the source's words
 
     @property
     def uses(self) -> list[Use]:

@@ -9,7 +9,7 @@ import pydot
 from cgra_map.arch.program.tiles import Instruction, TileProgram
 from cgra_map.dfg.graph import Graph, Immediate, Node
 from cgra_map.dfg.isolation import ChildDiedError, isolated
-from cgra_map.dfg.operations import LOADS, STORES, operand_types
+from cgra_map.dfg.operations import LOADS, OPERATIONS, STORES, operand_types
 
 _FONT = "Helvetica"
 _CRITICAL = "#d62728"
@@ -42,12 +42,8 @@ def _quoted(text: str) -> str:
 def category(node: Node) -> str:
     if node.opcode in LOADS | STORES:
         return "memory"
-    if node.role.startswith("address of"):
-        return "address"
-    steers = node.opcode.startswith(("grant", "return", "constant")) or any(
-        word in node.role for word in ("counter", "loop")
-    )
-    return "control" if steers else "data"
+    is_steering = node.opcode in OPERATIONS and OPERATIONS[node.opcode].unit in ("grant", "return", "constant")
+    return "control" if is_steering and node.purpose == "data" else node.purpose
 
 
 def operation_text(node: Node, is_executable: bool) -> str:
@@ -71,7 +67,8 @@ def _label(node: Node, placed: Instruction, is_executable: bool) -> str:
 
 def _caption(title: str, has_critical: bool) -> str:
     keys = [(_EDGE_STYLES[kind]["color"], text) for kind, text in _LEGEND.items()]
-    keys += [(_CRITICAL, "━━▶ the recurrence that bounds II")] * has_critical
+    if has_critical:
+        keys.append((_CRITICAL, "━━▶ the recurrence that bounds II"))
     lines = "".join(f'<td><font color="{color}">{text}</font></td>' for color, text in keys)
     fills = "".join(f'<td bgcolor="{color}" border="1">{kind}</td>' for kind, color in _FILLS.items())
     heading = f'<td colspan="5"><font point-size="18"><b>{_markup(title)}</b></font></td>'

@@ -50,14 +50,27 @@ class Builder:
             self._made[key].symbol, self._made[key].role = name, role
         return self._made[key]
 
+    def within(self, symbol: Value, interval: Interval) -> Value:
+        """The same argument, from now on taken to lie in this range."""
+        del self._made["symbol", symbol.symbol]
+        value = self.symbol(symbol.symbol, symbol.type, symbol.role)
+        value.interval = interval
+        return value
+
     def leaf(self, type_: str, role: str = "", recurrent: bool = False) -> Value:
         value = self._new("leaf", type_, (), full_interval(type_))
         value.role, value.recurrent, value.leaves = role, recurrent, frozenset({value})
         value.newest_leaf = value.serial
         return value
 
+    def flag(self, role: str, type_: str = BOOL) -> Value:
+        """A leaf that steers loops."""
+        value = self.leaf(type_, role)
+        value.is_control = True
+        return value
+
     def counter(self, role: str, highest: float = math.inf) -> Value:
-        value = self.leaf(WORD, role)
+        value = self.flag(role, WORD)
         value.interval, value.is_counter = (0, max(0, int(min(highest, self.hints.most_iterations)))), True
         return value
 
@@ -117,7 +130,7 @@ class Builder:
         if op == "mul" and constant is None:
             for shifted, factor in ((a, b), (b, a)):
                 base, offset = split_offset(shifted)
-                if offset and base.is_counter:  # neighbouring rows then differ by a known term
+                if offset and base.type == WORD and base.steers_loops:  # neighbouring rows then differ by a known term
                     return self("add", self("mul", base, factor), self("mul", factor, offset))
         return None
 
@@ -200,14 +213,14 @@ class Builder:
         if a.number == 1 and b.number == 0:
             return self.make("zext", a.type, condition)
         return (
-            self._conditional_update(condition, a, b)
-            or self._conditional_update(self.negate(condition), b, a)
+            (self.conditional_update(condition, a, b) if b.recurrent else None)
+            or (self.conditional_update(self.negate(condition), b, a) if a.recurrent else None)
             or self.plain("sel", a.type, condition, a, b)
         )
 
-    def _conditional_update(self, condition: Value, updated: Value, old: Value) -> Value | None:
+    def conditional_update(self, condition: Value, updated: Value, old: Value) -> Value | None:
         """`c ? old + x : old` as `old + (c ? x : 0)`, which takes the select off the recurrence."""
-        if not old.recurrent or len(updated.args) != 2 or not (identity := self.identity(updated.op, old.type)):
+        if len(updated.args) != 2 or not (identity := self.identity(updated.op, old.type)):
             return None
         left, right = updated.args
         change = right if left is old else left if right is old and updated.op in COMMUTATIVE else None

@@ -1,12 +1,20 @@
 """A function without branches: a tree of loops, whose effects each carry the condition under which they happen."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from cgra_map.dfg.errors import Location
 from cgra_map.dfg.ir.builder import Builder, named
 from cgra_map.dfg.ir.value import Value
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Which access of the untiled tree an effect is a copy of, and which copy in each loop around that."""
+
+    source: "Effect"
+    offsets: tuple[int, ...]
 
 
 @dataclass(eq=False)
@@ -20,6 +28,10 @@ class Effect:
     result: Value | None
     location: Location
     buffers: frozenset[str] = frozenset()
+    row_sizes: frozenset[int] = frozenset()  # the bytes in a row, plane and so on, where its buffer's type tells
+    origins: tuple[Origin, ...] = ()  # set by tiling; several once it stands for several copies
+    safe_guard: Value | None = None  # a weaker guard under which this load cannot fault either
+    is_exclusive: bool = False  # no other store with this mark writes the same place in the same iteration
 
 
 @dataclass(eq=False)
@@ -42,6 +54,7 @@ class Loop:
     exits: dict[Value, Value] = field(default_factory=dict)  # leaf after the loop -> value in its last iteration
     limit: Value | None = None  # where known on entry: `again` is `counter + step < limit`
     step: int = 1
+    is_repeated: bool = False  # it runs by repeating configurations, rather than within one
 
     @property
     def trips(self) -> int | None:
@@ -51,6 +64,11 @@ class Loop:
     @property
     def children(self) -> list["Loop"]:
         return loops_in(self.body)
+
+    @property
+    def controls(self) -> tuple[Value, Value]:
+        """What decides whether and how long it runs."""
+        return self.guard, self.limit or self.again
 
     def defined(self) -> set[Value]:
         """The leaves that may change from one iteration to the next."""
@@ -101,6 +119,18 @@ def values_used(items: list[Item]) -> Iterator[Value]:
             yield from values_used(item.body)
 
 
+def reachable(roots: Iterable[Value]) -> list[Value]:
+    """These values and all that they are computed from, each after its operands."""
+    seen: set[Value] = set()
+    pending = list(roots)
+    while pending:
+        value = pending.pop()
+        if value not in seen:
+            seen.add(value)
+            pending += value.args
+    return sorted(seen, key=lambda value: value.serial)
+
+
 def continues(build: Builder, counter: Value, limit: Value, ahead: int) -> Value:
     """`counter + ahead < limit`, in the one form that shares its left side and leaves the right an immediate."""
     return build("icmp_before", counter, build("add", limit, -ahead))
@@ -129,6 +159,7 @@ class Rewriter:
     def fresh(self, leaf: Value) -> Value:
         self.build.location = leaf.location
         self.done[leaf] = self.build.leaf(leaf.type, leaf.role, leaf.recurrent)
+        self.done[leaf].interval, self.done[leaf].is_control = leaf.interval, leaf.is_control
         return self.done[leaf]
 
     def items(self, items: list[Item], condition: Value | None = None) -> list[Item]:
@@ -141,11 +172,13 @@ class Rewriter:
             elif isinstance(item, Loop):
                 copies += self.loop(item, guard)
             else:
-                operands = tuple(map(self, item.operands))
-                copies.append(
-                    replace(item, operands=operands, guard=guard, result=item.result and self.fresh(item.result))
-                )
+                copies.append(self.effect(item, guard))
         return copies
+
+    def effect(self, effect: Effect, guard: Value) -> Effect:
+        operands, safe_guard = tuple(map(self, effect.operands)), effect.safe_guard and self(effect.safe_guard)
+        result = effect.result and self.fresh(effect.result)
+        return replace(effect, operands=operands, guard=guard, result=result, safe_guard=safe_guard)
 
     def start_loop(self, loop: Loop, guard: Value, limit: Value | None, step: int) -> Loop:
         """An empty loop like `loop`, whose counter knows its range."""
@@ -153,7 +186,7 @@ class Rewriter:
         highest = (limit.high - 1) // step * step if limit else math.inf
         counter = self.build.counter(loop.counter.role, highest)
         again = continues(self.build, counter, limit, step) if limit else self.build.true
-        return Loop(guard, counter, again, loop.location, limit=limit, step=step)
+        return Loop(guard, counter, again, loop.location, limit=limit, step=step, is_repeated=loop.is_repeated)
 
     def loop(self, loop: Loop, guard: Value) -> list[Item]:
         copy = self.start_loop(loop, guard, loop.limit and self(loop.limit), loop.step)

@@ -30,6 +30,7 @@ class Value:
     role: str = ""
     recurrent: bool = False  # depends on data that a loop carries
     is_counter: bool = False
+    is_control: bool = False  # a leaf that only steers loops: a counter or a flag
     newest_leaf: int = 0  # the highest serial among the leaves
     leaves: frozenset["Value"] = field(default_factory=frozenset)
 
@@ -45,6 +46,10 @@ class Value:
     def number(self) -> int | None:
         """The signed value of an integer constant."""
         return self.interval[0] if self.op == "number" and not scalars.is_float(self.type) else None
+
+    @property
+    def steers_loops(self) -> bool:
+        return bool(self.leaves) and all(leaf.is_control for leaf in self.leaves)
 
     @property
     def low(self) -> int:

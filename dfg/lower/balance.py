@@ -2,31 +2,21 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
 
 from cgra_map.dfg.ir.builder import Builder, named
+from cgra_map.dfg.ir.tick import Tick
 from cgra_map.dfg.ir.value import Value
-from cgra_map.dfg.lower.flatten import State, Tick
 from cgra_map.dfg.operations import ASSOCIATIVE
 from cgra_map.dfg.scalars import BOOL
 
 _LATE = 1 << 20  # the depth given to carried data, so that its path through a tree is the shortest
 
 
-def _roots(tick: Tick) -> Iterator[Value]:
-    yield from filter(None, (tick.running, tick.last, tick.if_there_is_a_next, tick.result))
-    for effect in tick.effects.values():
-        yield from (effect.guard, *effect.operands)
-    for state in tick.states.values():
-        yield from vars(state).values()
-
-
 class _Balancer:
     def __init__(self, build: Builder, tick: Tick) -> None:
         self.build = build
         self.uses: Counter[Value] = Counter()
-        pending = list(_roots(tick))
+        pending = list(tick.roots())
         while pending:
             value = pending.pop()
             self.uses[value] += 1
@@ -91,18 +81,4 @@ class _Balancer:
 
 
 def balance(build: Builder, tick: Tick) -> Tick:
-    rebuilt = _Balancer(build, tick)
-    return Tick(
-        tick.first,
-        rebuilt(tick.running),
-        rebuilt(tick.last),
-        rebuilt(tick.if_there_is_a_next),
-        tick.result and rebuilt(tick.result),
-        {
-            key: replace(effect, operands=tuple(map(rebuilt, effect.operands)), guard=rebuilt(effect.guard))
-            for key, effect in tick.effects.items()
-        },
-        {leaf: State(*map(rebuilt, vars(state).values())) for leaf, state in tick.states.items()},
-        {flag: rebuilt(condition) for flag, condition in tick.entailed.items()},
-        {key: (counter, rebuilt(on)) for key, (counter, on) in tick.gated_counters.items()},
-    )
+    return tick.rewritten(_Balancer(build, tick))

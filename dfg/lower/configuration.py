@@ -5,10 +5,12 @@ import networkx as nx
 from cgra_map.dfg.graph import Graph, Order
 from cgra_map.dfg.interface import Interface
 from cgra_map.dfg.ir.builder import Builder
+from cgra_map.dfg.ir.check import check_tick, check_tree
 from cgra_map.dfg.ir.tree import Program
 from cgra_map.dfg.loops.dependence import Dependences
 from cgra_map.dfg.lower.balance import balance
 from cgra_map.dfg.lower.flatten import flatten
+from cgra_map.dfg.lower.narrow import narrow
 from cgra_map.dfg.lower.predicate import Predicator
 
 
@@ -39,7 +41,7 @@ def _needed_orders(graph: Graph, orders: list[Order]) -> list[Order]:
 
 
 def build_graph(build: Builder, program: Program, interface: Interface) -> Graph:
-    tick = balance(build, flatten(build, program, interface))
+    tick = check_tick(narrow(build, balance(build, flatten(build, check_tree(program), interface))))
     graph, placed, end = Predicator(build, tick, interface).run()
     graph.drop_unused([end, *(node for effect, node in placed.items() if effect.op == "store")])
     if len(graph.nodes) > build.hints.most_nodes:

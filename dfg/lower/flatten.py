@@ -2,12 +2,20 @@
 
 Code before an inner loop shares that loop's first tick, and code after it the last. A loop whose guard is false
 still takes one tick. Loops that follow each other take turns, each with a flag that says it is active.
+
+    for (i = 0; i < 20; i++) {              states: i and j from 0; sum from 0 wherever j == 0
+      sum = 0;                              each tick:
+      for (j = 0; j < 24; j++)                total = sum + a[i][j];  more = j < 23
+        sum += a[i][j];                       if (!more) y[i] = total
+      y[i] = sum;                             next j = more ? j + 1 : 0;  next i = i + (more ? 0 : 1)
+    }                                         next sum = total, kept if more;  the last tick: !more && i == 19
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from cgra_map.dfg.interface import Interface
 from cgra_map.dfg.ir.builder import Builder, named
+from cgra_map.dfg.ir.tick import State, Tick
 from cgra_map.dfg.ir.tree import (
     Carry,
     Effect,
@@ -26,36 +34,28 @@ from cgra_map.dfg.lower.nests import carried_through, says_limit_is_positive
 from cgra_map.dfg.scalars import BOOL, WORD
 
 
-@dataclass
-class State:
-    """Kept between ticks: `first` where `start` holds, else the `next` of the tick before, if `keep` held."""
+@dataclass(frozen=True)
+class _Entry:
+    """A loop, as the body around it sees it. All values but `loop` belong to the tick."""
 
-    first: Value
-    start: Value
-    next: Value
-    keep: Value
-    defined: Value  # it has a value exactly in the ticks in which this holds
-    next_is_needed: Value  # may be assumed while computing `next`
-
-
-@dataclass
-class Tick:
-    first: Value  # true in the first tick only
-    running: Value  # true up to and including the last tick
-    last: Value
-    if_there_is_a_next: Value  # holds in every tick that is not the last
-    result: Value | None = None
-    effects: dict[Effect, Effect] = field(default_factory=dict)  # by the tree's effect, in program order
-    states: dict[Value, State] = field(default_factory=dict)
-    entailed: dict[Value, Value] = field(default_factory=dict)  # what holds whenever one of these flags does
-    gated_counters: dict[Effect, tuple[Value, Value]] = field(default_factory=dict)  # innermost counter, loop's guard
+    loop: Loop
+    counter: Value
+    outside: Rewriter  # the values around the loop, in any of its ticks
+    at_start: Rewriter  # the same, in its first tick only
+    here: Value  # control is at this loop
+    guard: Value
+    on: Value  # control is at it, and its guard holds
+    fresh: Value  # this is its first tick
+    is_alone: bool  # it is the whole kernel, so it never starts again
 
 
 class _Flattener:
     def __init__(self, build: Builder, program: Program, interface: Interface) -> None:
         self.build, self.interface = build, interface
         self.written = written_groups(program.body, interface)
-        first = build.leaf(BOOL, "first iteration")
+        controls = {leaf for loop in all_loops(program.body) for control in loop.controls for leaf in control.leaves}
+        self.steering = {item for item in program.body if not controls.isdisjoint(results_of(item))}
+        first = build.flag("first iteration")
         self.tick = Tick(first, first, build.true, build.true)
         self.register(first, build.true, build.false)
         self.going_on: dict[Loop, Value] = {}
@@ -67,13 +67,12 @@ class _Flattener:
         self.tick.states[leaf] = State(first, self.tick.first, next_, true, true, true)
 
     def place(self, effect: Effect, values: Rewriter, when: Value) -> Effect:
-        guard = self.build.both(when, values(effect.guard))
-        operands = tuple(map(values, effect.operands))
-        placed = replace(effect, operands=operands, guard=guard, result=effect.result and values.fresh(effect.result))
-        self.tick.effects[effect] = placed
-        return placed
+        self.tick.effects[effect] = values.effect(effect, self.build.both(when, values(effect.guard)))
+        return self.tick.effects[effect]
 
     def is_repeatable(self, effect: Effect) -> bool:
+        if effect in self.steering:
+            return False  # loaded in every tick, it would be on the cycle that decides whether there is a next
         return effect.op != "store" and self.written.isdisjoint(map(self.interface.group_of, effect.buffers))
 
     def body(self, items: list[Item], values: Rewriter, on: Value, owner: Loop | None) -> tuple[Rewriter, Value]:
@@ -85,7 +84,7 @@ class _Flattener:
                 self.place(effect, values, on)
             return values, on
         build.location = loops[0].location
-        active = [build.leaf(BOOL, f"loop {n + 1} active") for n in range(len(loops))] if loops[1:] else [build.true]
+        active = [build.flag(f"loop {n + 1} active") for n in range(len(loops))] if loops[1:] else [build.true]
         bounds = [items.index(loop) for loop in loops] + [len(items)]
         finishes: list[Value] = []
         held: list[tuple[Value, Value, Value]] = []
@@ -98,7 +97,9 @@ class _Flattener:
             at_start = values.fork()
             if not phase:
                 held = self.before_first_loop(items[: bounds[0]], values, at_start, on, build.both(here, fresh))
-            after, finish = self.loop(loop, counter, values, at_start, here, fresh, is_alone)
+            guard = values(loop.guard)
+            entry = _Entry(loop, counter, values, at_start, here, guard, build.both(here, guard), fresh, is_alone)
+            after, finish = self.loop(entry)
             finishes.append(finish)
             following = items[bounds[phase] + 1 : bounds[phase + 1]]
             for effect in following:
@@ -143,7 +144,8 @@ class _Flattener:
 
     def new_counter(self, loop: Loop) -> Value:
         self.build.location = loop.location
-        return self.build.counter(loop.counter.role)
+        # One step past its range, so that the test which ends the kernel is not taken for granted.
+        return self.build.counter(loop.counter.role, loop.counter.high + loop.step)
 
     def fresh_flag(self, loop: Loop, counter: Value, starts_the_run: bool, previous_ends: Value | None) -> Value:
         """True in a loop's first tick, and false in its other ticks."""
@@ -151,86 +153,104 @@ class _Flattener:
         if starts_the_run:
             return self.tick.first
         if previous_ends:
-            self.register(flag := self.build.leaf(BOOL, role), self.build.false, previous_ends)
+            self.register(flag := self.build.flag(role), self.build.false, previous_ends)
             return flag
-        return self.build.leaf(BOOL, role) if loop.children else named(self.build("icmp_eq", counter, 0), role)
+        return self.build.flag(role) if loop.children else named(self.build("icmp_eq", counter, 0), role)
 
-    def below_limit(self, loop: Loop, counter: Value, step: Value, limit: Value, on: Value, guard: Value) -> Value:
+    def below_limit(self, entry: _Entry, step: Value, limit: Value) -> Value:
         """Whether a counted loop goes on. Folding the conditions into the limit keeps them off the counter's cycle."""
-        build = self.build
-        implied = [part for part in build.conjuncts(on) if says_limit_is_positive(build, part, limit)]
-        # An outer loop's step is 0 until its body ends, so it needs a limit that leaves room for one iteration.
-        reachable = build("smax", limit, 1) if loop.children and not implied else limit
-        last = named(build("sub", reachable, step), f"limit of {counter.role}" * bool(loop.children))
-        conditions = [part for part in build.conjuncts(guard if loop.children else on) if part not in implied]
-        return build("icmp_before", counter, build.select(build.all(conditions), last, build.number(0)))
+        build, is_outer = self.build, bool(entry.loop.children)
+        implied = [part for part in build.conjuncts(entry.on) if says_limit_is_positive(build, part, limit)]
+        if is_outer and not implied:
+            limit = build("smax", limit, 1)  # its step is 0 until its body ends, so it needs room for one iteration
+        last = build("sub", limit, step)
+        if is_outer:
+            named(last, f"limit of {entry.counter.role}")
+        conditions = [part for part in build.conjuncts(entry.guard if is_outer else entry.on) if part not in implied]
+        return build("icmp_before", entry.counter, build.select(build.all(conditions), last, build.number(0)))
 
-    def loop(
-        self,
-        loop: Loop,
-        counter: Value,
-        outside: Rewriter,
-        at_start: Rewriter,
-        here: Value,
-        fresh: Value,
-        is_alone: bool,
-    ) -> tuple[Rewriter, Value]:
-        """Places a loop that control is at where `here` holds. Returns the values after it, and when it finishes."""
-        build, title = self.build, _title(loop)
-        guard = outside(loop.guard)
-        on = build.both(here, guard)
-        limit = loop.limit and outside(loop.limit)
-        inside = outside.fork()
-        inside.done[loop.counter] = counter
-        self.continued |= carried_through(build, loop)
-        for carry in loop.carries:
+    def values_inside(self, entry: _Entry) -> Rewriter:
+        inside = entry.outside.fork()
+        inside.done[entry.loop.counter] = entry.counter
+        self.continued |= carried_through(self.build, entry.loop)
+        for carry in entry.loop.carries:
             if carry in self.continued:
-                inside.done[carry.value] = outside(carry.first)
+                inside.done[carry.value] = entry.outside(carry.first)
             else:
                 inside.fresh(carry.value)
-        inside, end = self.body(loop.body, inside, on, loop)
-        again = continues(build, counter, limit, loop.step) if limit else inside(loop.again)
-        build.location = loop.location
+        return inside
+
+    def count(self, entry: _Entry, limit: Value | None, body_ends: Value, again: Value) -> Value:
+        """Steps the counter each time the body ends. Returns whether the loop has another tick after this one."""
+        build, loop, counter = self.build, entry.loop, entry.counter
         zero, step = build.number(0), build.number(loop.step)
         if loop.children:
-            step = named(build.select(end, step, zero), f"step of {counter.role}")
-            more = build.both(on, build.either(build.negate(end), again))
-        else:
-            self.tick.gated_counters |= {effect: (counter, on) for effect in loop.body if isinstance(effect, Effect)}
-            more = build.both(on, again)
-        if limit:
-            more = self.below_limit(loop, counter, step, limit, on, guard)
-        named(more, f"{title} goes on")
-        finish = named(build.both(here, named(build.negate(more), f"{title} done")), f"{title} done")
+            step = named(build.select(body_ends, step, zero), f"step of {counter.role}")
+            again = build.either(build.negate(body_ends), again)
+        more = self.below_limit(entry, step, limit) if limit else build.both(entry.on, again)
+        named(more, f"{_title(loop)} goes on")
         advanced = named(build("add", counter, step), f"{counter.role} + step")
-        wrapped = advanced if is_alone else named(build.select(more, advanced, zero), f"next {counter.role}")
-        self.register(counter, zero, wrapped)
-        keep = guard if is_alone else build.both(here, more)
-        self.going_on[loop] = build.both(here, more) if loop.children else more
-        if fresh.op == "leaf" and fresh not in self.tick.states:
-            self.register(fresh, build.true, build.negate(keep))
+        if not entry.is_alone:
+            advanced = named(build.select(more, advanced, zero), f"next {counter.role}")
+        self.register(counter, zero, advanced)
+        return more
+
+    def carry(self, entry: _Entry, inside: Rewriter, body_ends: Value, again: Value, keep: Value) -> None:
+        """Makes a state of each carried value. An outer loop's changes only when its body ends."""
+        build, loop = self.build, entry.loop
         for carry in loop.carries:
             value, next_ = inside(carry.value), inside(carry.next)
-            next_ = self.updates.get(carry) or (build.select(end, next_, value) if loop.children else next_)
+            if carry in self.updates:
+                next_ = self.updates[carry]
+            elif loop.children:
+                next_ = build.select(body_ends, next_, value)
             if carry in self.continued:
-                self.updates[self.continued[carry]] = build.select(guard, next_, value)
+                self.updates[self.continued[carry]] = build.select(entry.guard, next_, value)
                 continue
-            if not next_.role or value.role.endswith(f" {next_.role}"):
-                next_.role = f"next {value.role}" if next_.op != "number" else ""
-            needed = on if loop.children else build.both(on, again)
-            self.tick.states[value] = State(at_start(carry.first), build.both(on, fresh), next_, keep, on, needed)
-        if is_alone:
-            self.tick.if_there_is_a_next = guard
-        if is_alone and limit and not limit.leaves and not guard.leaves:
-            # Where the guard fails there is one tick, after which only an innermost counter has moved on.
-            just_once = build.make("zext", WORD, self.tick.first) if loop.children else build.number(1)
-            ticks = build.select(guard, build("smax", limit, 1), just_once)
-            # A compare takes more operations than a flag, unless the count is plain; but it is on no recurrence.
-            inner_controls = [each.limit or each.again for each in all_loops(loop.body)]
-            waits_for_data = any(not leaf.is_counter for control in inner_controls for leaf in control.leaves)
-            if ticks is limit or waits_for_data or build.hints.has_counters:
-                self.tick.running = named(build("icmp_before", counter, ticks), f"{title} running")
-        after = outside.fork()
+            if next_.args and value in next_.leaves:
+                next_.role = f"next {value.role}"
+            needed = entry.on if loop.children else build.both(entry.on, again)
+            start = build.both(entry.on, entry.fresh)
+            self.tick.states[value] = State(entry.at_start(carry.first), start, next_, keep, entry.on, needed)
+
+    def run_by_counter(self, entry: _Entry, limit: Value) -> None:
+        """Where it pays, the kernel runs while its one loop's counter is in range, which needs no state."""
+        build, loop = self.build, entry.loop
+        # Where the guard fails there is one tick, after which only an innermost counter has moved on.
+        just_once = build.make("zext", WORD, self.tick.first) if loop.children else build.number(1)
+        ticks = build.select(entry.guard, build("smax", limit, 1), just_once)
+        # A compare takes more operations than a flag, unless the count is plain; but it is on no recurrence.
+        inner_controls = [each.limit or each.again for each in all_loops(loop.body)]
+        waits_for_data = any(not leaf.is_counter for control in inner_controls for leaf in control.leaves)
+        if ticks is limit or waits_for_data or build.hints.has_counters:
+            self.tick.running = named(build("icmp_before", entry.counter, ticks), f"{_title(loop)} running")
+
+    def loop(self, entry: _Entry) -> tuple[Rewriter, Value]:
+        """Places a loop. Returns the values after it, and when it finishes."""
+        build, loop = self.build, entry.loop
+        limit = loop.limit and entry.outside(loop.limit)
+        inside, body_ends = self.body(loop.body, self.values_inside(entry), entry.on, loop)
+        again = continues(build, entry.counter, limit, loop.step) if limit else inside(loop.again)
+        build.location = loop.location
+        more = self.count(entry, limit, body_ends, again)
+        done = f"{_title(loop)} done"
+        finish = named(build.both(entry.here, named(build.negate(more), done)), done)
+        # A loop that is alone has no tick after its last, so its values need not be dropped then.
+        keep = entry.guard if entry.is_alone else build.both(entry.here, more)
+        if entry.fresh.op == "leaf" and entry.fresh not in self.tick.states:
+            self.register(entry.fresh, build.true, build.negate(keep))
+        self.carry(entry, inside, body_ends, again, keep)
+        if loop.children:
+            self.going_on[loop] = build.both(entry.here, more)
+        else:
+            self.going_on[loop] = more
+            effects = [effect for effect in loop.body if isinstance(effect, Effect)]
+            self.tick.gated_counters |= dict.fromkeys(effects, (entry.counter, entry.on))
+        if entry.is_alone:
+            self.tick.if_there_is_a_next = entry.guard
+            if limit and not limit.leaves and not entry.guard.leaves:
+                self.run_by_counter(entry, limit)
+        after = entry.outside.fork()
         after.done |= {leaf: inside(value) for leaf, value in loop.exits.items()}
         return after, finish
 
@@ -239,7 +259,7 @@ class _Flattener:
         values, tick.last = self.body(program.body, Rewriter(build), build.true, None)
         tick.result = program.result and values(program.result)
         if loops_in(program.body) and tick.running is tick.first:
-            running = tick.running = build.leaf(BOOL, "kernel running")
+            running = tick.running = build.flag("kernel running")
             tick.states[running] = State(build.true, tick.first, running, build.negate(tick.last), running, running)
         return tick
 

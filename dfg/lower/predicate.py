@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from cgra_map.dfg import scalars
-from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Use
+from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Purpose, Use
 from cgra_map.dfg.interface import Interface
 from cgra_map.dfg.ir.builder import Builder
 from cgra_map.dfg.ir.roles import describe
+from cgra_map.dfg.ir.tick import Tick
 from cgra_map.dfg.ir.tree import Effect, Rewriter
 from cgra_map.dfg.ir.value import OPCODES, Value, exact_bits, split_offset
 from cgra_map.dfg.lower.addresses import Addresses
-from cgra_map.dfg.lower.flatten import Tick
 from cgra_map.dfg.scalars import BOOL
 
 Conditions = frozenset[Value]
@@ -79,10 +79,11 @@ class Predicator:
         self.open_states: list[Value] = []
         self.views: dict[Value, tuple[Value, Value]] = {}
         self.viewers: dict[Value, Rewriter] = {}
-        self.purpose = ""
+        self.addressing = ""  # the buffer whose address is being built
 
     def node(self, opcode: str, about: Value, operands: list[Operand], role: str, source: str | None = None) -> Use:
-        node = Node(opcode, tuple(operands), about.location, about.type, source or about.type, role)
+        purpose: Purpose = "address" if self.addressing else "control" if about.steers_loops else "data"
+        node = Node(opcode, tuple(operands), about.location, about.type, source or about.type, role, purpose=purpose)
         if opcode == OPCODES.get(about.op, about.op):
             node = replace(node, exact_bits=exact_bits(about))
         if (key := (opcode, node.operands, node.type, node.source)) not in self.shared:
@@ -104,7 +105,7 @@ class Predicator:
         return signal
 
     def ordinary(self, value: Value, inputs: list[Signal]) -> Signal:
-        role = value.role or self.purpose or describe(value)
+        role = value.role or (f"address of {self.addressing}" if self.addressing else describe(value))
         use = self.node(
             OPCODES.get(value.op, value.op), value, [each.operand for each in inputs], role, value.args[-1].type
         )
@@ -192,12 +193,11 @@ class Predicator:
     def state(self, leaf: Value) -> int:
         if leaf not in self.phis:
             state = self.tick.states[leaf]
-            purpose, self.purpose = self.purpose, ""
+            outer, self.addressing = self.addressing, ""
             seed = self.gated(state.first, state.start, self.always).operand
-            self.purpose = purpose
-            self.phis[leaf] = self.graph.add(
-                Node("phi_start", (seed,), leaf.location, leaf.type, leaf.type, describe(leaf))
-            )
+            self.addressing = outer
+            phi = Node("phi_start", (seed,), leaf.location, leaf.type, leaf.type, describe(leaf))
+            self.phis[leaf] = self.graph.add(replace(phi, purpose="control" if leaf.is_control else "data"))
             self.open_states.append(leaf)
         return self.phis[leaf]
 
@@ -227,29 +227,31 @@ class Predicator:
     def effect(self, key: Effect) -> int:
         if key in self.placed:
             return self.placed[key]
-        effect, outer_purpose = self.tick.effects[key], self.purpose
+        effect, outer = self.tick.effects[key], self.addressing
         guard = self.build.both(self.tick.running, effect.guard)
         known = self.assuming(NOTHING, guard)
         label = " or ".join(self.labels[name] for name in sorted(effect.buffers))
-        opcode, values, role, self.purpose = effect.op, list(effect.operands), "quotient or remainder", ""
+        opcode, values, role, self.addressing = effect.op, list(effect.operands), "quotient or remainder", ""
         signals = [self.value(value, known) for value in values[bool(label) :]]
         if label:
             self.build.location = effect.location
             parts = self.addresses.split(values[0], scalars.size_of(effect.type))
             parts = tuple(self.through_gated_counter(key, part) for part in parts)
-            self.purpose = f"address of {label}"
+            self.addressing = label
             signals += [self.value(part, known) for part in parts]
-            opcode, values = opcode + "_indexed" * (len(parts) == 2), [*values[1:], *parts]
+            opcode, values = f"{opcode}_indexed" if len(parts) == 2 else opcode, [*values[1:], *parts]
             role = f"{'read' if effect.op == 'load' else 'write'} {label}[]"
-        self.purpose = ""
+        self.addressing = ""
         # The last operand that is a node is the one most likely to share its grant with other accesses.
         chosen = max(range(len(signals)), key=lambda at: (isinstance(signals[at].operand, Use), at))
         implied = NOTHING.union(*(signal.implies for signal in signals))
         signals[chosen] = self.gate(signals[chosen], values[chosen], guard, NOTHING, implied)
         source = values[-1].type if opcode.endswith("_indexed") else effect.type
         operands = tuple(signal.operand for signal in signals)
-        self.placed[key] = self.graph.add(Node(opcode, operands, effect.location, effect.type, source, role))
-        self.purpose = outer_purpose
+        self.placed[key] = self.graph.add(
+            Node(opcode, operands, effect.location, effect.type, source, role, buffer=label)
+        )
+        self.addressing = outer
         return self.placed[key]
 
     def run(self) -> tuple[Graph, dict[Effect, int], int]:

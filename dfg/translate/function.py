@@ -7,7 +7,7 @@ from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.hints import DEFAULT_HINTS, Hints
 from cgra_map.dfg.interface import Interface
 from cgra_map.dfg.ir.builder import Builder, named
-from cgra_map.dfg.ir.tree import Carry, Item, Loop, Program, Rewriter
+from cgra_map.dfg.ir.tree import Carry, Item, Loop, Program, Rewriter, effects_in
 from cgra_map.dfg.ir.value import Value
 from cgra_map.dfg.read.llvm.layout import Layout
 from cgra_map.dfg.read.llvm.source import Source
@@ -17,9 +17,16 @@ from cgra_map.dfg.translate import flow
 from cgra_map.dfg.translate.buffers import Provenance, describe_interface
 from cgra_map.dfg.translate.flow import RETURN, Edge, Region
 from cgra_map.dfg.translate.instructions import Instructions, Scalars, check_supported
-from cgra_map.dfg.translate.trips import trip_count
+from cgra_map.dfg.translate.trips import count_trips
 
 MAX_OPTIMISED_INSTRUCTIONS = 6000
+# By whether the loop is inside another, and whether it has loops inside it.
+_COUNTER_ROLES = {
+    (False, False): "counter",
+    (False, True): "outer counter",
+    (True, True): "middle counter",
+    (True, False): "inner counter",
+}
 
 
 @dataclass
@@ -213,10 +220,8 @@ class _Translator:
     def loop(self, region: Region, items: list[Item], guard: Value, incoming: dict[str, Value]) -> dict[Edge, Value]:
         build = self.build
         build.location = self.function.blocks[region.header][-1].location
-        level = (
-            "middle " if self.nest and region.children else "inner " if self.nest else "outer " * bool(region.children)
-        )
-        loop = Loop(guard, build.counter(f"{level}counter"), build.true, build.location)
+        role = _COUNTER_ROLES[bool(self.nest), bool(region.children)]
+        loop = Loop(guard, build.counter(role), build.true, build.location)
         starts = [(phi, self.phi(phi, incoming), self.induction_step(phi, region)) for phi in self.phis(region.header)]
         self.nest += (loop,)
         carried: list[tuple[Instruction, Scalars]] = []
@@ -237,7 +242,7 @@ class _Translator:
             carry.value.role = f"{kind} {carry.value.role}".strip()
         self.nest = self.nest[:-1]
         self.varying[loop] = loop.defined()
-        loop.limit = trip_count(build, loop)
+        count_trips(build, loop, build.all(each.guard for each in (*self.nest, loop)))
         items.append(loop)
         return self.ways_out(loop, {edge: taken for edge, taken in edges.items() if edge[1] != region.header})
 
@@ -248,7 +253,7 @@ class _Translator:
             return build("add", first, build("mul", build.resize(loop.counter, first.type, False), step))
 
         name = self.function.variables.get(phi.name)
-        if name and loop.counter.role.endswith("counter") and firsts[0].number == 0 and steps[0].number == 1:
+        if name and loop.counter.role in _COUNTER_ROLES.values() and firsts[0].number == 0 and steps[0].number == 1:
             loop.counter.role += f" {name}"
         self.define(phi, list(map(at_counter, firsts, steps)))
         if exact and len(firsts) == 1 and firsts[0].type != WORD:
@@ -261,10 +266,24 @@ class _Translator:
         taken = {edge: self.after(loop, edges[edge]) for edge in tested}
         return taken | {last: self.build.negate(self.build.any(taken.values()))}
 
+    def row_sizes(self) -> set[tuple[str, int]]:
+        """Each buffer with the size of each array type that its addresses step over."""
+        found = set()
+        for _, each in self.definitions.values():
+            type_ = each.element
+            while each.opcode == "getelementptr" and type_.kind == "array":
+                size = self.instructions.layout.size(type_)
+                found |= {(buffer, size) for buffer in self.instructions.provenance.of(each.operands[0]) if size}
+                type_ = type_.members[0]
+        return found
+
     def program(self) -> Program:
         body: list[Item] = []
         returns = self.region(flow.analyse(self.function, self.graph), body)
         assert all(target == RETURN for _, target in returns)
+        row_sizes = self.row_sizes()
+        for effect, _ in effects_in(body):
+            effect.row_sizes = frozenset(size for buffer, size in row_sizes if buffer in effect.buffers)
         if self.interface.returns is None:
             return Program(body, None)
         choices = [(taken, self.function.blocks[block][-1].operands[0]) for (block, _), taken in returns.items()]

@@ -1,13 +1,49 @@
 """How many times a loop runs, where that is known when it starts."""
 
+from dataclasses import replace
+
 from cgra_map.dfg import scalars
 from cgra_map.dfg.ir.builder import Builder
 from cgra_map.dfg.ir.linear import difference, linear
 from cgra_map.dfg.ir.tree import Loop, Rewriter
-from cgra_map.dfg.ir.value import Value, fits, full_interval
+from cgra_map.dfg.ir.value import Interval, Value, fits, full_interval, interval_of
 from cgra_map.dfg.scalars import WORD
 
 _MODEST = "i60"  # sums and differences of such values cannot overflow
+
+
+class _DataPath:
+    """Keeps counts within the array's word. What is known to hold around a loop often shows that they fit."""
+
+    def __init__(self, build: Builder, known: Value) -> None:
+        self.build, self.word = build, f"i{build.hints.width}"
+        self.ranges: dict[Value, Interval] = {}
+        for test in build.conjuncts(known):
+            if test.op == "icmp_slt":
+                self._learn(test.args[0], test.args[1], gap=1)
+            elif test.op == "icmp_sge":
+                self._learn(test.args[1], test.args[0], gap=0)
+
+    def _learn(self, less: Value, more: Value, gap: int) -> None:
+        (least, less_high), (more_low, most) = self._range(less), self._range(more)
+        self.ranges[less] = least, min(less_high, most - gap)
+        self.ranges[more] = max(more_low, least + gap), most
+
+    def _range(self, value: Value) -> Interval:
+        if value not in self.ranges:
+            args = tuple(replace(arg, interval=self._range(arg)) for arg in value.args)
+            self.ranges[value] = interval_of(value.op, value.type, args) if args else value.interval
+        return self.ranges[value]
+
+    def fitted(self, count: Value) -> Value | None:
+        """The same count, computed from one word. It is never negative where the loop runs."""
+        if fits(count.interval, self.word):
+            return count
+        most = self._range(count)[1]
+        if most > scalars.mask(self.word):
+            return None
+        is_signed = most <= full_interval(self.word)[1]
+        return self.build.resize(self.build.make("cast_trunc", self.word, count), WORD, is_signed)
 
 
 def _slope(value: Value, loop: Loop, varying: set[Value]) -> int | None:
@@ -21,10 +57,26 @@ def _slope(value: Value, loop: Loop, varying: set[Value]) -> int | None:
     return slope
 
 
-def trip_count(build: Builder, loop: Loop) -> Value | None:
-    """The number of iterations; one that is below 1 stands for 1. Needs no division."""
+def count_trips(build: Builder, loop: Loop, known: Value) -> None:
+    """Sets the loop's limit if that can be had without a division, given that `known` holds."""
+    build.location = loop.location
+    path = _DataPath(build, known)
+    if not (further := _further_trips(path, loop)):
+        return
+    count = path.fitted(build.sum(linear(build("add", further, 1))))
+    if count and fits(count.interval, path.word):
+        loop.limit = count
+    elif last := path.fitted(further):
+        # A limit is compared as a signed word, which would end the loop at once. Equality needs no sign.
+        last = build("smax", last, 0)
+        loop.again = build("icmp_ne", *(build.resize(each, path.word, False) for each in (loop.counter, last)))
+
+
+def _further_trips(path: _DataPath, loop: Loop) -> Value | None:
+    """The iterations after the first; a number below 0 stands for 0."""
+    build = path.build
     if loop.again is build.false:
-        return build.number(1)
+        return build.number(0)
     if loop.again.op not in ("icmp_ne", "icmp_slt", "icmp_ult", "icmp_sge", "icmp_uge"):
         return None
     varying = loop.defined()
@@ -36,48 +88,36 @@ def trip_count(build: Builder, loop: Loop) -> Value | None:
     build.location = loop.location
     if loop.again.op == "icmp_ne":
         speed = left - right
-        further = _steps_to_meet(build, *((a, b) if speed > 0 else (b, a)), abs(speed))
-    else:
-        inclusive = loop.again.op.endswith("ge")
-        if inclusive:
-            a, b, left, right = b, a, right, left
-        if left < right:
-            return None
-        further = _steps_to_pass(build, a, b, left, right, loop.again.op[5] == "s", inclusive)
-    return further and _on_data_path(build, build.sum(linear(build("add", further, 1))))
-
-
-def _on_data_path(build: Builder, count: Value) -> Value:
-    """A count that is never negative fits a narrow array, since no loop there may run for longer."""
-    word = f"i{build.hints.width}"
-    return count if fits(count.interval, word) else build.make("sext", WORD, build.make("cast_trunc", word, count))
+        return _steps_to_meet(path, *((a, b) if speed > 0 else (b, a)), abs(speed))
+    inclusive = loop.again.op.endswith("ge")
+    if inclusive:
+        a, b, left, right = b, a, right, left
+    return None if left < right else _steps_to_pass(path, a, b, left, right, loop.again.op[5] == "s", inclusive)
 
 
 def _shift_for(divisor: int) -> int | None:
     return None if divisor & (divisor - 1) else divisor.bit_length() - 1
 
 
-def _steps_to_meet(build: Builder, low: Value, high: Value, speed: int) -> Value | None:
-    gap = difference(high, low)
+def _steps_to_meet(path: _DataPath, low: Value, high: Value, speed: int) -> Value | None:
+    build, gap = path.build, difference(high, low)
     exact = gap.divided(speed)
     if exact and low.type == WORD and (speed == 1 or fits(exact.interval, "i52")):
         return build.sum(exact)
     wide = build.resize(build.sum(gap, low.type), WORD, signed=False)
     if wide.number is not None:
         return build.number(wide.bits // speed) if wide.bits % speed == 0 else None
-    shift = _shift_for(speed)
-    return (
-        None
-        if shift is None
-        else build("lshr" if build.hints.width == 64 else "ashr", _on_data_path(build, wide), shift)
-    )
+    shift, fitted = _shift_for(speed), path.fitted(wide)
+    if shift is None or fitted is None:
+        return None
+    return build("lshr" if build.hints.width == 64 else "ashr", fitted, shift)
 
 
 def _steps_to_pass(
-    build: Builder, low: Value, high: Value, rise: int, fall: int, signed: bool, inclusive: bool
+    path: _DataPath, low: Value, high: Value, rise: int, fall: int, signed: bool, inclusive: bool
 ) -> Value | None:
     """Steps until `low < high` (or `<=`) fails, where one side moves toward the other."""
-    speed = rise - fall
+    build, speed = path.build, rise - fall
     a, b = (build.resize(side, WORD, signed) for side in (low, high))
     if low.type != WORD:
         # A step past the end of the type would wrap round and go on.
@@ -94,7 +134,9 @@ def _steps_to_pass(
     gap = build("add", build.sum(difference(b, a)), speed - 1 + inclusive)
     if not fits(gap.interval, f"i{build.hints.width}") and build.hints.width < 64:
         runs = build("icmp_sle" if inclusive else "icmp_slt", a, b)
-        gap = _on_data_path(build, build.select(runs, gap, build.number(0)))
+        if not (fitted := path.fitted(build.select(runs, gap, build.number(0)))):
+            return None
+        gap = fitted
     if gap.number is not None:
         return build.number(gap.number // speed)
     shift = _shift_for(speed)

@@ -30,15 +30,17 @@ def _recurrence(configuration: Configuration, array: Array) -> Limit:
     shown = steps if len(steps) <= _MOST_STEPS else [*steps[: _MOST_STEPS - 2], "...", steps[-1]]
     cause = " -> ".join([*shown, "next iteration"])
     slow = sorted({node.opcode for node in chain if array.latency(node.opcode) > 1})
-    faster = f"lower the latency of {', '.join(slow)}; or " * bool(slow)
+    faster = f"lower the latency of {', '.join(slow)}; or " if slow else ""
     if not all(edge.is_routed for edge in cycle):
-        accesses = sorted({node.role.split(" ", 1)[-1] for node in chain if node.opcode in LOADS | STORES})
+        accesses = sorted(
+            {f"{node.buffer}[]" if node.buffer else node.role for node in chain if node.opcode in LOADS | STORES}
+        )
         remedy = (
             f"the accesses to {' and '.join(accesses)} may meet, and more tiles will not help; keep the value in a "
             "local variable, split the updates over several buffers, or make the subscripts affine"
         )
         return Limit("memory dependence", cause, faster + remedy)
-    if all("counter" in node.role or "loop" in node.role or "running" in node.role for node in chain):
+    if all(node.purpose == "control" for node in chain):
         wanted = "use --unroll auto" if configuration.unrolling.copies == 1 else "unroll further on a larger array"
         units = "" if "counter" in array.opcodes or len(chain) > 2 else ", or add `counter` to the array's operations"
         remedy = f"this is loop control, so {wanted} to share it among iterations{units}"
@@ -84,4 +86,6 @@ def limits_of(configuration: Configuration, array: Array) -> list[Limit]:
             Limit("routing", cause, f"{remedy_for_shortage(shortage)}; another --seed or more time may also do better")
         ]
     limits = [_recurrence(configuration, array)] if bounds.cycle and bounds.recurrence == ii else []
-    return limits + [_resources(configuration)] * (bounds.units == ii)
+    if bounds.units == ii:
+        limits.append(_resources(configuration))
+    return limits
