@@ -1,8 +1,13 @@
 """What a kernel exchanges with its host: arguments, buffers and the return value."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
+
+from cgra_map.dfg import scalars
+from cgra_map.dfg.errors import InputError
+from cgra_map.dfg.scalars import Payload
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,15 @@ class Symbol:
     def title(self) -> str:
         return self.name if self.label == self.name else f"{self.name} ({self.label})"
 
+    def payload(self, number: int | float) -> Payload:
+        """A number as this scalar holds it. An integer may be given with either sign."""
+        is_float, highest = scalars.is_float(self.type), scalars.mask(self.type)
+        if is_float and (isinstance(number, float) or abs(number) <= sys.float_info.max):
+            return scalars.from_bits(scalars.to_bits(float(number), self.type), self.type)
+        if not -(highest + 1) // 2 <= number <= highest or number % 1:
+            raise InputError(f"{self.title} is an {self.type}, which cannot hold {number}")
+        return int(number) & highest
+
 
 @dataclass(frozen=True)
 class Interface:
@@ -41,6 +55,7 @@ class Interface:
     fast_math: bool = False
     returns_unsigned: bool = False
     unused_globals: tuple[str, ...] | None = None  # the file's others, which data may name too; None if not known
+    keeps_null_tests: bool = False  # a launch.json without this is of a kernel whose null tests were compiled away
 
     @property
     def parameters(self) -> list[Symbol]:

@@ -115,7 +115,7 @@ def test_other_output_is_the_same_and_a_stale_library_goes(tmp_path: Path, gemv:
     assert load(tmp_path).files == gemv.files
     shutil.copy(tmp_path / "gemv.c", tmp_path / "kept.c")
     plain.save(tmp_path)
-    assert {path.name for path in tmp_path.iterdir()} == {*plain.files, "kept.c"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {*plain.files, "kept.c"}
 
 
 def test_the_kernels_source_is_never_replaced(tmp_path: Path, gemv: Mapping) -> None:
@@ -221,6 +221,19 @@ def test_several_configurations_called_from_threads(tmp_path: Path) -> None:
     assert_same_output(tmp_path, program, tmp_path / "kernel.c")
 
 
+@needs_clang
+def test_null_pointers_start_up_values_and_unsigned_results(tmp_path: Path) -> None:
+    source = """static int base[2];
+    __attribute__((constructor)) static void fill(void) { for (int i = 0; i < 2; i++) base[i] = 200 + i; }
+    int other(int i) { return base[i]; }
+    unsigned char pick(const int *mask, int i) { return mask ? mask[0] : base[i & 1]; }"""
+    emit(tmp_path, source, function="pick", inputs={"arg0": np.zeros(1, np.int32), "arg1": 0})
+    program = """#include <stdio.h>
+    #include "pick.h"
+    int main(void) { printf("%d %d", pick(NULL, 1), pick((int[]){250}, 1)); }"""
+    assert run(link(tmp_path, program)).stdout == "201 250"
+
+
 @needs_cc
 def test_names_stay_text(tmp_path: Path) -> None:
     source = r"""define i32 @"a\22*/%s??/.b"(i32 %"*/ x\0A") {
@@ -241,6 +254,11 @@ def test_names_stay_text(tmp_path: Path) -> None:
         ("struct s { int v; }; int k(struct s a) { return a.v; }", "struct that is passed or returned by value"),
         ("_Thread_local int t; int k(void) { return t; }", r"thread.?local"),
         ("int main(void) { return 3; }", "named main"),
+        ((KERNELS.parent / "tests/cases/static_kernel.c").read_text(), "static function ramp"),
+        ("extern inline int k(int x) { return x; }", "inline function k"),
+        ("int k(int x) { return x; } int main(void) { return k(1); }", "main in its file would run it on the CPU"),
+        ("static int n; void put(int x) { n = x; printf(0); } int k(void) { return n; }", "put shares it"),
+        ("__attribute__((weak)) int h(void) { return 1; } int k(void) { return h(); }", "weak function h"),
     ],
 )
 def test_kernels_that_cannot_be_linked_are_refused(tmp_path: Path, source: str, message: str) -> None:

@@ -169,7 +169,8 @@ class _Symbols:
         if parameter.type.is_aggregate:
             raise UnsupportedError(f"the struct or vector parameter {label}", "pass a pointer to it")
         if parameter.type.kind != "ptr":
-            return Symbol(name, "scalar", scalar_type(parameter.type), label, is_unsigned=declared.is_unsigned)
+            symbol = Symbol(name, "scalar", scalar_type(parameter.type), label, is_unsigned=declared.is_unsigned)
+            return replace(symbol, fixed=self.source.fixed.get(name))
         if parameter.name in self.shapes:
             element, shape = self.shapes[parameter.name]
             size = _checked_size(label, math.prod(shape) * size_of(element))
@@ -234,4 +235,5 @@ def describe_interface(source: Source, layout: Layout, provenance: Provenance) -
         fast_math=source.fast_math,
         returns_unsigned=source.declarations.returns_unsigned,
         unused_globals=_unused_globals(source),
+        keeps_null_tests=True,
     )

@@ -36,6 +36,7 @@ _REFUSED = {
     "indirectbr": ("a computed goto", "use a switch"),
     "callbr": ("inline assembly", "write it in C"),
 }
+_GUARD_PREFIX = "_ZGV"  # of the flag that says whether a C++ static has been initialised
 _MAX_SCALARS = 4096
 _MAX_COMPARED = 32  # bytes
 
@@ -44,11 +45,12 @@ def _is_wide(type_: Type) -> bool:
     return type_.kind[1:].isdigit() and 64 < int(type_.kind[1:]) <= 128
 
 
-def _holds_pointer(type_: Type) -> bool:
-    return type_.kind == "ptr" or any(map(_holds_pointer, type_.members))
-
-
 def check_supported(instruction: Instruction, defined: set[str]) -> None:
+    guards = [each.name for each in instruction.operands if isinstance(each, GlobalAddress)]
+    if "atomic" in instruction.flags and guards and guards[0].startswith(_GUARD_PREFIX):
+        name = re.sub(r".*E\d+", "", guards[0])  # the mangled function comes first
+        advice = "compile with -fno-threadsafe-statics"
+        raise UnsupportedError(f"the lock around the initialiser of the static {name}", advice, instruction.location)
     if instruction.opcode in _REFUSED or "atomic" in instruction.flags:
         raise UnsupportedError(*_REFUSED.get(instruction.opcode, _REFUSED["atomicrmw"]), instruction.location)
     if instruction.callee in defined:
@@ -238,7 +240,7 @@ class Instructions:
         return addresses
 
     def _memory_fields(self, type_: Type) -> list[tuple[int, str]]:
-        if _holds_pointer(type_):
+        if type_.holds_pointer:
             raise UnsupportedError("a pointer kept in memory", "pass each array as its own argument, or store indices")
         if type_.kind == "vector" and self.layout.bits(type_.lane) != 8 * self.layout.size(type_.lane):
             raise UnsupportedError("a vector of packed bits in memory", "compile with -fno-vectorize")

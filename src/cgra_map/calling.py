@@ -60,7 +60,11 @@ def call(
     interface = launch.executable_interface()
     inputs = _named(interface, arguments, variables)
     arrays = {each.name: values for each in interface.buffers if (values := inputs.get(each.name)) is not None}
-    outputs, simulation = launch.run(launch.kept | inputs, _overlaps(arrays), max_cycles)
+    overlaps = _overlaps(arrays)
+    for name, (host, _) in overlaps.items():
+        if not {name, host} <= {symbol.name for symbol in interface.parameters}:
+            raise InputError(f"{name} and {host} share memory, which a global cannot; pass a copy")
+    outputs, simulation = launch.run(launch.kept | inputs, overlaps, max_cycles)
     changed = [name for name in arrays if not np.array_equal(_bytes_of(arrays[name]), _bytes_of(outputs[name]))]
     if locked := [name for name in changed if not arrays[name].flags.writeable]:
         raise InputError(f"the kernel writes {locked[0]}, which is read-only")

@@ -1,13 +1,15 @@
 """A saved mapping: its tile programs, and what is needed to launch them."""
 
 import json
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
 
 from cgra_map.arch.array import Array
 from cgra_map.arch.program.tiles import TileProgram
@@ -15,22 +17,23 @@ from cgra_map.arch.program.yaml_form import program_text, read_program
 from cgra_map.arch.read import build_array
 from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import InputError, read_text
-from cgra_map.dfg.interface import Interface
+from cgra_map.dfg.interface import Interface, Symbol
 from cgra_map.verifier.rules import check as rules
-from cgra_map.verifier.run.arguments import NULL_TEXT
+from cgra_map.verifier.run.arguments import NULL_TEXT, numpy_type
 from cgra_map.verifier.run.firing import Observer, RunError
 from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES, Data, Inputs, Memory, Overlaps
 from cgra_map.verifier.run.simulate import DEFAULT_MAX_CYCLES, Simulation, simulate
 
 LAUNCH_FILE = "launch.json"
+_MOST_DIMENSIONS = 32  # NumPy's limit
 
 
 class _LaunchFile(BaseModel):
     model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
 
     format_version: Literal[1]
-    configurations: int
-    known_cycles: int | None
+    configurations: PositiveInt
+    known_cycles: NonNegativeInt | None
     interface: Interface | None
     array: dict[str, Any]
 
@@ -40,13 +43,40 @@ def numbered(name: str, position: int) -> str:
     return name.replace(".", f"-{position + 1}.") if position else name
 
 
-def _is_consistent(interface: Interface) -> bool:
-    return interface.returns in {*scalars.TYPES, None} and all(
-        symbol.type in scalars.TYPES
-        if symbol.kind == "scalar"
-        else symbol.type in {*scalars.MEMORY_FORMATS, ""} and 0 <= symbol.size <= MAX_MEMORY_BYTES
-        for symbol in interface.symbols
-    )
+def _is_valid_buffer(symbol: Symbol) -> bool:
+    if not {symbol.type, *symbol.other_types} <= {*scalars.MEMORY_FORMATS, ""} or symbol.fixed is not None:
+        return False
+    if not len(symbol.initial) <= symbol.size <= MAX_MEMORY_BYTES or len(symbol.shape) > _MOST_DIMENSIONS:
+        return False
+    if (symbol.by_value and symbol.kind != "pointer") or (symbol.is_extern and symbol.kind != "global"):
+        return False
+    count, rest = divmod(symbol.size, numpy_type(symbol.type).itemsize)
+    if symbol.shape in ((), (-1,)):
+        return not rest
+    return not rest and all(0 <= each <= MAX_MEMORY_BYTES for each in symbol.shape) and math.prod(symbol.shape) == count
+
+
+def _is_valid_scalar(symbol: Symbol) -> bool:
+    try:
+        return symbol.type in scalars.TYPES and (symbol.fixed is None or math.isfinite(symbol.payload(symbol.fixed)))
+    except InputError:
+        return False
+
+
+def _damage(interface: Interface) -> str | None:
+    """What is wrong with an interface that cgra-map cannot have written."""
+    if interface.returns not in {*scalars.TYPES, None}:
+        return f"{interface.returns!r} is not a type"
+    names = Counter(["return", *(symbol.name for symbol in interface.symbols)])
+    for symbol in interface.symbols:
+        if names[symbol.name] > 1:
+            return f"the name {symbol.name!r} is used twice"
+        if not (_is_valid_scalar(symbol) if symbol.kind == "scalar" else _is_valid_buffer(symbol)):
+            return f"the type, size, shape or contents of {symbol.name!r} do not agree"
+    grouped = Counter(name for group in interface.aliases for name in group)
+    if grouped - Counter(symbol.name for symbol in interface.symbols if symbol.kind == "pointer"):
+        return "an alias is listed twice, or is not a pointer"
+    return None
 
 
 @dataclass(frozen=True)
@@ -82,8 +112,8 @@ class Launch:
             raise InputError(
                 f"{path}: damaged, or from a newer cgra-map: {'.'.join(map(str, first['loc']))} {first['msg']}"
             ) from None
-        if header.configurations < 1 or (header.interface and not _is_consistent(header.interface)):
-            raise InputError(f"{path}: damaged: a count, type or size is not valid")
+        if header.interface and (damage := _damage(header.interface)):
+            raise InputError(f"{path}: damaged: {damage}")
         array, count = build_array(header.array, str(path)), header.configurations if header.interface else 0
         programs = [read_program(folder / numbered("instructions.yaml", at), array) for at in range(count)]
         return Launch(array, programs, header.interface, header.known_cycles)

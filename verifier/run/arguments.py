@@ -1,7 +1,6 @@
 """Checks a launch's data against the kernel's interface: the names, the scalars' values and the buffers' types."""
 
 import difflib
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,25 +32,16 @@ def is_null(given: object) -> bool:
     return given is None or (isinstance(given, str) and given == NULL_TEXT)
 
 
-def _payload(symbol: Symbol, number: Payload) -> Payload:
-    if scalars.is_float(symbol.type):
-        return scalars.from_bits(scalars.to_bits(float(number), symbol.type), symbol.type)
-    highest = scalars.mask(symbol.type)
-    if not -(highest + 1) // 2 <= number <= highest or not math.isfinite(number) or number % 1:
-        raise InputError(f"{symbol.title} is an {symbol.type}, which cannot hold {number}")
-    return int(number) & highest
-
-
 def checked_scalar(symbol: Symbol, given: NDArray[Any] | None) -> Payload:
     """`given` is None for a fixed scalar that the data leaves out."""
     if given is None:
         assert symbol.fixed is not None
-        return _payload(symbol, symbol.fixed)
+        return symbol.payload(symbol.fixed)
     if given.size != 1 or given.dtype.kind not in "biuf":
         raise InputError(f"{symbol.title} is one number, but the data has {given.dtype} of shape {given.shape}")
-    payload = _payload(symbol, given.item())
+    payload = symbol.payload(given.item())
     if symbol.fixed is not None:
-        fixed = _payload(symbol, symbol.fixed)
+        fixed = symbol.payload(symbol.fixed)
         if scalars.to_bits(payload, symbol.type) != scalars.to_bits(fixed, symbol.type):
             raise InputError(f"{symbol.title} is {given.item()}, but the kernel was mapped for {symbol.fixed} alone")
     return payload
@@ -100,6 +90,13 @@ def _check_unknown_name(name: str, interface: Interface, inputs: Inputs) -> None
         raise InputError(f"the data has {name!r}, which the kernel lacks; it takes {listed}")
 
 
+def _check_nullable(symbol: Symbol, interface: Interface) -> None:
+    if symbol.kind != "pointer" or symbol.by_value:
+        raise InputError(f"{symbol.title} is not a pointer, so it cannot be null")
+    if not interface.keeps_null_tests:
+        raise InputError(f"{symbol.title} is null, but this mapping was saved without null tests; map the kernel again")
+
+
 def check_names(interface: Interface, inputs: Inputs, overlaps: Overlaps) -> None:
     open_ = [symbol for symbol in interface.symbols if symbol.kind != "private"]
     needed = [each for each in open_ if each.is_extern or (each.kind != "global" and each.fixed is None)]
@@ -110,8 +107,8 @@ def check_names(interface: Interface, inputs: Inputs, overlaps: Overlaps) -> Non
         if name not in known:
             _check_unknown_name(name, interface, inputs)
     for symbol in open_:
-        if symbol.name in inputs and is_null(inputs[symbol.name]) and (symbol.kind != "pointer" or symbol.by_value):
-            raise InputError(f"{symbol.title} is not a pointer, so it cannot be null")
+        if symbol.name in inputs and is_null(inputs[symbol.name]):
+            _check_nullable(symbol, interface)
 
 
 def check_overlaps(interface: Interface, inputs: Inputs, overlaps: Overlaps) -> None:

@@ -1,13 +1,15 @@
 """Everything that LLVM itself does for the front end. It can abort, so it runs in a child process."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from cgra_map.dfg.errors import InputError
 from cgra_map.dfg.read.llvm.choose import choose_function
+from cgra_map.dfg.read.llvm.fixed import resolve_fixed, with_fixed_values
 from cgra_map.dfg.read.llvm.parse import Module
-from cgra_map.dfg.read.llvm.text import NAME, definitions, unquote
+from cgra_map.dfg.read.llvm.text import NAME, definitions, global_lines, unquote
 
 _OPTIONS = (
     "--disable-loop-idiom-all",  # loops must stay loops, not become memset or ctpop
@@ -23,6 +25,7 @@ class Normalised:
     optimised: str
     aliases: tuple[tuple[str, ...], ...]
     as_written: str
+    fixed: dict[str, int | float]
 
 
 def host_machine() -> Any:
@@ -55,6 +58,32 @@ def _parse(content: str | bytes, file: str) -> Any:
         where, what = (place[1], place[2]) if place else ("", detail)
         raise InputError(f"{file}{where}: not valid LLVM IR: {what}") from None
     return module
+
+
+def _default_data_layout(triple: str, file: str) -> str:
+    """That of the IR's target, or of this machine if it names none."""
+    import llvmlite.binding as llvm
+
+    if not triple or triple.startswith("unknown"):
+        return str(host_machine().target_data)
+    llvm.initialize_all_targets()
+    try:
+        return str(llvm.Target.from_triple(triple).create_target_machine().target_data)
+    except RuntimeError:
+        raise InputError(f"{file}: has no `target datalayout`, and that of {triple} is not known; add it") from None
+
+
+def _read(content: str | bytes, file: str) -> str:
+    """The module as LLVM prints it, with what the file leaves to the linker or the target spelt out."""
+    module = _parse(content, file)
+    if not module.data_layout:
+        module.data_layout = _default_data_layout(module.triple, file)
+        if isinstance(content, str):  # the parser takes the alignments that the text leaves out from the layout
+            without = re.sub(r'^\s*target datalayout\s*=\s*""', "", content, flags=re.M)
+            module = _parse(f'target datalayout = "{module.data_layout}" {without}', file)
+    # Another file or the loader may replace these constants, so their initializers are not facts.
+    replaceable = rf'^(@{NAME} = (?=[^"\n@]*?\b(weak|linkonce|externally_initialized) )[^"\n@]*?)\bconstant '
+    return re.sub(replaceable, r"\1global ", str(module), flags=re.M)
 
 
 def _without_hints(text: str) -> str:
@@ -107,7 +136,7 @@ def _keep_only(module: Any, kernel: str) -> None:
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(host_machine(), llvm.create_pipeline_tuning_options(0)))
-    writable = {unquote(name) for name in re.findall(rf'^@({NAME}) = [^"\n\[{{]*\bglobal ', str(module), re.M)}
+    writable = {name for name, line in global_lines(str(module)).items() if not line.is_constant}
     for variable in module.global_variables:
         if variable.name in writable:
             variable.linkage = "external"  # the host may set it, so its initializer is not a fact
@@ -139,28 +168,41 @@ def _with_separate_buffers(text: str, file: str, kernel: str, aliases: tuple[tup
     return text.replace(header, marked)
 
 
-def normalise(content: str | bytes, file: str, wanted: str | None, alias_groups: list[list[str]]) -> Normalised:
+def runnable_part(text: str, file: str, entry: str) -> Any:
+    """The module of one function and what it reaches, ready for this machine's passes."""
     import llvmlite.binding as llvm
 
-    text = as_written = str(_parse(content, file))
-    kernel = choose_function(text, file, wanted)
-    header = definitions(text)[kernel][0]
-    # A struct passed by value is one more buffer.
-    text = text.replace(header, re.sub(r" byval\([^)]*\)", "", header))
     module = _parse(_with_zero_for_undefined(_with_unfused_multiply_add(_without_hints(text))), file)
     module.triple = llvm.get_default_triple()
-    _keep_only(module, kernel)
+    _keep_only(module, entry)
     if "@llvm.matrix." in text:
         llvm.set_option("cgra-map", "--enable-matrix")
         _run_pipeline(module, 0)
-    original = str(module)
+    return module
+
+
+def normalise(
+    content: str | bytes, file: str, wanted: str | None, alias_groups: list[list[str]], fixed: Mapping[str, int | float]
+) -> Normalised:
+    import llvmlite.binding as llvm
+
+    as_written = _read(content, file)
+    kernel = choose_function(as_written, file, wanted)
+    header = definitions(as_written)[kernel][0]
+    # A struct passed by value is one more buffer.
+    original = str(runnable_part(as_written.replace(header, re.sub(r" byval\([^)]*\)", "", header)), file, kernel))
 
     aliases = _resolve_aliases(original, file, kernel, alias_groups)
-    module = _parse(_with_separate_buffers(original, file, kernel, aliases), file)
+    text = _with_separate_buffers(original, file, kernel, aliases)
+    values: dict[str, int | float] = {}
+    if fixed:
+        values = resolve_fixed(Module(as_written, file), kernel, fixed)
+        text = with_fixed_values(Module(text, file), kernel, values)
+    module = _parse(text, file)
     for function in module.functions:
         if not function.is_declaration and function.name != kernel:
             function.add_function_attribute("alwaysinline")
     for option in _OPTIONS:
         llvm.set_option("cgra-map", option)
     _run_pipeline(module, 2)
-    return Normalised(kernel, original, str(module), aliases, as_written)
+    return Normalised(kernel, original, str(module), aliases, as_written, values)

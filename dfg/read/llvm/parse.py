@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from cgra_map.dfg.errors import Location, UnsupportedError
-from cgra_map.dfg.read.llvm.debug import DebugInfo
+from cgra_map.dfg.read.llvm.debug import DebugInfo, attached
 from cgra_map.dfg.read.llvm.syntax import (
     Function,
     Global,
@@ -277,6 +277,9 @@ class Module:
             initializer = None if line.peek() in (",", "") else line.value(type_)
             found[name] = Global(name, type_, variable.is_constant, initializer)
         return found
+
+    def global_location(self, name: str) -> Location | None:
+        return self.debug.location(f"!dbg {self.debug.field(attached(global_lines(self.text)[name].rest), 'var')}")
 
     def signature(self, name: str) -> tuple[Type, list[Parameter]]:
         line = self.line(self.definitions[name][0])

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,16 +15,23 @@ from cgra_map.dfg.isolation import ChildDiedError, isolated
 from cgra_map.dfg.read.llvm.declared import Declarations, read_declarations
 from cgra_map.dfg.read.llvm.normalise import normalise
 from cgra_map.dfg.read.llvm.parse import Module
+from cgra_map.dfg.read.llvm.start_up import with_start_up_values
 from cgra_map.dfg.read.llvm.syntax import Function
 from cgra_map.dfg.read.llvm.text import definitions
-from cgra_map.dfg.read.mlir.convert import MLIR_SUFFIX, lower_mlir
+from cgra_map.dfg.read.mlir.convert import lower_mlir
+from cgra_map.dfg.read.suffixes import FORMATS, Format, format_of
 from cgra_map.dfg.read.tool import TOOL_SECONDS, run_tool
 
-C_LANGUAGES = {".c": "c", ".cpp": "c++", ".cc": "c++", ".cxx": "c++"}
+C_LANGUAGES = [suffix for suffix, format_ in FORMATS.items() if format_.is_c_or_cpp]
 _CLANG_NAMES = ("clang", *(f"clang-{version}" for version in range(22, 13, -1)))
 # The front end runs LLVM's passes itself, knowing that buffers are separate; clang only parses.
 _CLANG_FLAGS = ("-S", "-emit-llvm", "-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fno-math-errno", "-w")
 _OLD_C_FLAGS = ("-Wno-implicit-function-declaration", "-Wno-implicit-int", "-Wno-int-conversion")
+# Without -femit-all-decls, clang drops a static kernel that nothing calls.
+_C_FLAGS = (*_OLD_C_FLAGS, "-Xclang", "-femit-all-decls", "-x", "c")
+_CPP_FLAGS = ("-fno-exceptions", "-fno-threadsafe-statics", "-x", "c++")
+# The part of -ffast-math that regroups. NaNs and infinities keep their meaning.
+_REGROUPING_FLAGS = ("-fassociative-math", "-fno-signed-zeros", "-fno-trapping-math")
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Source:
     optimised: str
     as_written: str  # with the linkage and calling convention that the user's program links with
     declarations: Declarations
+    fixed: dict[str, int | float]  # the scalars that `function` takes as constants, by the names argN
 
     @cached_property
     def defined(self) -> set[str]:
@@ -60,43 +68,59 @@ def find_compiler() -> list[str] | None:
     return None
 
 
-def compile_c(path: Path, flags: Sequence[str]) -> str:
+def compile_c(path: Path, flags: Sequence[str], fast_math: bool = False) -> str:
     read_bytes(path)
     compiler = find_compiler()
     if compiler is None:
         raise InputError(
             f'{path}: compiling C needs clang on PATH, or `pip install ".[clang]"` in the cgra-map checkout'
         )
-    language = C_LANGUAGES[path.suffix.lower()]
-    # Without this clang drops a static kernel that nothing calls.
-    extra = (*_OLD_C_FLAGS, "-Xclang", "-femit-all-decls") if language == "c" else ("-fno-exceptions",)
+    own_flags = [*_CLANG_FLAGS, *(_C_FLAGS if format_of(path) is Format.C else _CPP_FLAGS)]
+    if fast_math:
+        own_flags += _REGROUPING_FLAGS
     file = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "kernel.ll")
-        command = [*compiler, *_CLANG_FLAGS, *extra, *flags, "-x", language, file, "-o", str(output)]
+        command = [*compiler, *own_flags, *flags, file, "-o", str(output)]
         run_tool(command, path)
         return read_text(output)
 
 
-def read_source(
-    path: Path, function: str | None = None, aliases: Sequence[Sequence[str]] = (), compiler_flags: Sequence[str] = ()
-) -> Source:
-    suffix = path.suffix.lower()
-    content: str | bytes
-    if suffix in C_LANGUAGES:
-        content = compile_c(path, compiler_flags)
-    elif compiler_flags:
+def read_ir(path: Path, function: str | None, compiler_flags: Sequence[str], fast_math: bool = False) -> str | bytes:
+    """A kernel's file as IR text, or as bitcode."""
+    format_ = format_of(path)
+    if format_.is_c_or_cpp:
+        return compile_c(path, compiler_flags, fast_math)
+    if compiler_flags:
         raise InputError(f"{path}: -D and -I apply only to C and C++ files")
-    elif suffix == MLIR_SUFFIX:
-        content = lower_mlir(path, function)
-    else:
-        content = read_bytes(path) if suffix == ".bc" else read_text(path)
-    if isinstance(content, str) and "\0" in content:
+    if fast_math:
+        raise InputError(f"{path}: --fast-math applies only to C and C++ files; IR and MLIR carry their own flags")
+    if format_ is Format.MLIR:
+        return lower_mlir(path, function)
+    if format_ is Format.BITCODE:
+        return read_bytes(path)
+    if "\0" in (text := read_text(path)):
         raise InputError(f"{path}: a binary file, not LLVM IR text; bitcode must be named .bc")
+    return text
+
+
+def read_source(
+    path: Path,
+    function: str | None = None,
+    aliases: Sequence[Sequence[str]] = (),
+    compiler_flags: Sequence[str] = (),
+    *,
+    fast_math: bool = False,
+    fixed: Mapping[str, int | float] | None = None,
+) -> Source:
+    """`fixed` gives scalar parameters, by argN or by name, the one value that the kernel will be launched with."""
+    content = read_ir(path, function, compiler_flags, fast_math)
+    work = partial(normalise, content, str(path), function, [list(group) for group in aliases], dict(fixed or {}))
     try:
-        done = isolated(partial(normalise, content, str(path), function, [list(g) for g in aliases]), TOOL_SECONDS)
+        done = isolated(work, TOOL_SECONDS)
     except ChildDiedError as death:
         raise InputError(f"{path}: LLVM could not process this file: {death}") from None
-    parsed = Module(done.optimised, path.name).function(done.function)
-    declarations = read_declarations(Module(done.as_written, path.name), done.function)
-    return Source(parsed, done.original, done.aliases, done.optimised, done.as_written, declarations)
+    whole = Module(done.as_written, path.name)
+    parsed = with_start_up_values(Module(done.optimised, path.name).function(done.function), whole)
+    declarations = read_declarations(whole, done.function)
+    return Source(parsed, done.original, done.aliases, done.optimised, done.as_written, declarations, done.fixed)

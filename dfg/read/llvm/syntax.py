@@ -20,6 +20,10 @@ class Type:
         return self.kind in ("array", "vector")
 
     @property
+    def holds_pointer(self) -> bool:
+        return self.kind == "ptr" or any(member.holds_pointer for member in self.members)
+
+    @property
     def elements(self) -> tuple["Type", ...]:
         return self.members * self.count if self.is_sequence else self.members
 

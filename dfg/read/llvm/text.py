@@ -51,6 +51,12 @@ def global_lines(text: str) -> dict[str, GlobalLine]:
     }
 
 
+def function_attributes(text: str, function: str) -> list[str]:
+    group = re.search(r"\) [^\"]*?(#\d+)", definitions(text)[function][0])
+    found = group and re.search(rf"^attributes {group[1]} = \{{(.*)\}}$", text, re.M)
+    return found[1].split() if found else []
+
+
 def callees(body: str) -> list[str]:
     return [unquote(name) for name in re.findall(rf"\b(?:call|invoke) [^@\n]*@({NAME})\(", body)]
 

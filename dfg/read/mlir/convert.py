@@ -16,7 +16,6 @@ MLIR_SUFFIX = ".mlir"
 INSTALL_HINT = "MLIR input needs mlir-opt and mlir-translate on PATH; on Debian or Ubuntu: apt install mlir-19-tools"
 _VERSIONS = ("-19", "", "-20", "-21", "-22", "-18")  # the tested one first
 _GENERIC_FORM = ("--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope")
-_DATA_LAYOUT = 'target datalayout = "e-i64:64-n8:16:32:64"\n'
 _MAX_TEMPORARY_BYTES = 4 << 20  # the native reference keeps them on its stack
 
 _PREPARATION = (
@@ -121,7 +120,8 @@ def _parameters(function: str, source: str, path: Path) -> list[Parameter]:
         raise UnsupportedError(f"a result of type {results[1]}", advice, _location(ending, path))
     lines = source.split("\n")
     parameters: list[Parameter] = []
-    for type_, place in re.findall(r"%arg\d+: (.*?) (loc\(.*?\))(?=, %|\):$)", entry * entry.startswith("  ^")):
+    block_header = entry if entry.startswith("  ^") else ""
+    for type_, place in re.findall(r"%arg\d+: (.*?) (loc\(.*?\))(?=, %|\):$)", block_header):
         location = _location(place, path)
         if type_.startswith("tensor"):
             raise UnsupportedError(f"a parameter of type {type_}", "bufferize the function first", location)
@@ -130,7 +130,8 @@ def _parameters(function: str, source: str, path: Path) -> list[Parameter]:
         name = spot and re.match(r"%([A-Za-z_]\w*)\s*:", lines[int(spot[1]) - 1][int(spot[2]) - 1 :])
         is_scalar = re.fullmatch(r"\w+|!llvm\.ptr", type_)
         label = name[1] if name else f"arg{len(parameters)}"
-        label += "_" * any(label == other.label for other in parameters)
+        if any(label == other.label for other in parameters):
+            label += "_"
         parameters.append(Parameter(label, None if is_scalar else read_memref(type_, location)))
     return parameters
 
@@ -170,4 +171,4 @@ def lower_mlir(path: Path, wanted: str | None = None) -> str:
     text = text.replace(f'filename: "{STDIN}"', f"filename: {quote(str(path))}")
     if any(parameter.memref for parameter in parameters):
         text = with_pointer_entry(text, kernel, parameters)
-    return text if "\ntarget datalayout" in text else _DATA_LAYOUT + text
+    return text

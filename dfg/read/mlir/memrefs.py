@@ -71,7 +71,7 @@ class _Entry:
             strides[axis] = f"%{quote(f'{label}.stride{axis}')}"
             self.lines.append(f"{strides[axis]} = mul i64 {strides[axis + 1]}, {sizes[axis + 1]}")
         is_static = math.prod(size or 0 for size in memref.shape) > 0
-        mark = f'{_SHAPE_ATTRIBUTE}="{"x".join([*map(str, memref.shape), memref.element])}" ' * is_static
+        mark = f'{_SHAPE_ATTRIBUTE}="{"x".join([*map(str, memref.shape), memref.element])}" ' if is_static else ""
         self.parameters.append(f"ptr {mark}{pointer}")
         self.arguments += [f"ptr {pointer}"] * 2 + [f"i64 {number}" for number in ("0", *sizes, *strides)]
 

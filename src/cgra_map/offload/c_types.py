@@ -4,10 +4,10 @@ import re
 
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.read.llvm.debug import DebugInfo
+from cgra_map.dfg.read.llvm.declared import POINTER_TAGS
 
 _OF_IR = {"i1": "bool", "f32": "float", "f64": "double"} | {f"i{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)}
 _BASIC_WORDS = {"signed", "unsigned", "char", "short", "int", "long", "float", "double", "bool", "_Bool"}
-_POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type", "DW_TAG_rvalue_reference_type")
 _QUALIFIERS = {"DW_TAG_const_type": "const ", "DW_TAG_volatile_type": "volatile "}
 _RECORDS = {"DW_TAG_structure_type": "struct", "DW_TAG_class_type": "struct", "DW_TAG_union_type": "union"}
 STRUCT_BY_VALUE = "a struct that is passed or returned by value, with --emit-c", "pass a pointer to it"
@@ -20,7 +20,8 @@ def declare(type_: str, name: str) -> str:
 def scalar_from_ir(type_: str, is_unsigned: bool = False) -> str:
     if type_ not in _OF_IR:
         raise UnsupportedError(f"a parameter or result of type {type_}, with --emit-c", "C has no such type")
-    return f"{'u' * (is_unsigned and _OF_IR[type_].startswith('int'))}{_OF_IR[type_]} @"
+    name = _OF_IR[type_]
+    return f"u{name} @" if is_unsigned and name.startswith("int") else f"{name} @"
 
 
 def pointer_from_ir(element: str) -> str:
@@ -34,32 +35,26 @@ class DebugTypes:
         self.debug = DebugInfo(text)
         self.tags: list[str] = []  # the structs and unions that were named
 
-    def _members(self, record: str | None) -> list[str]:
-        return re.findall(r"!\d+|null", self.debug.records.get(record or "", ""))
-
     def of_function(self, header: str) -> list[str | None]:
         """The result, then the parameters. None stands for a type that C cannot spell."""
-        subprogram = re.search(r"!dbg (!\d+)", header)
-        types = self.debug.field(self.debug.field(subprogram[1] if subprogram else None, "type"), "types")
-        return [self._spell(record, "@", "") for record in self._members(types)]
+        return [self._spell(record, "@", "") for record in self.debug.signature(header)]
 
     def _spell(self, record: str | None, declarator: str, qualifiers: str) -> str | None:
         if record in (None, "null"):
             return f"{qualifiers}void {declarator}"
         tag, name, base = (self.debug.field(record, key) for key in ("tag", "name", "baseType"))
-        if tag in _POINTERS:
+        if tag in POINTER_TAGS:
             return self._spell(base, f"*{qualifiers}{declarator}", "")
         if tag in _QUALIFIERS:
             # The qualifiers of a parameter itself are no part of the function's type.
             is_new = declarator != "@" and _QUALIFIERS[tag] not in qualifiers
-            return self._spell(base, declarator, qualifiers + _QUALIFIERS[tag] * is_new)
+            return self._spell(base, declarator, qualifiers + _QUALIFIERS[tag] if is_new else qualifiers)
         if tag == "DW_TAG_array_type":
-            counts = [
-                self.debug.field(each, "count") or "" for each in self._members(self.debug.field(record, "elements"))
-            ]
+            dimensions = self.debug.members(self.debug.field(record, "elements"))
+            counts = [self.debug.field(each, "count") or "" for each in dimensions]
             if not all(count.isdigit() for count in counts[1:]):
                 return None
-            bounds = "".join(f"[{count * count.isdigit()}]" for count in counts)
+            bounds = "".join(f"[{count}]" if count.isdigit() else "[]" for count in counts)
             element = self._spell(
                 base, f"({declarator}){bounds}" if declarator[0] == "*" else declarator + bounds, qualifiers
             )

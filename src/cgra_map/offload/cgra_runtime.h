@@ -64,7 +64,8 @@ cgra_rt_job *cgra_rt_open(const cgra_rt_kernel *kernel);
 void cgra_rt_load(cgra_rt_job *job, const cgra_rt_configuration *configuration);
 /* `symbol` is a position in kernel->symbols. Bits above the scalar's width mean nothing. */
 void cgra_rt_bind_scalar(cgra_rt_job *job, size_t symbol, uint64_t bits);
-/* Buffers that overlap here must overlap in the same way on the array. */
+/* Buffers that overlap here must overlap in the same way on the array.
+ * Null `data` comes with 0 bytes, and must have address 0 on the array; no other buffer may. */
 void cgra_rt_bind_buffer(cgra_rt_job *job, size_t symbol, const void *data, size_t bytes);
 /* Returns the cycles taken, and sets `result` to the bits of the kernel's result. */
 uint64_t cgra_rt_run(cgra_rt_job *job, uint64_t *result);

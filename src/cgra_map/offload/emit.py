@@ -20,6 +20,10 @@ def _filled(template: str, **values: object) -> str:
     return Template(files(__package__).joinpath(template).read_text(encoding="utf-8")).substitute(values)
 
 
+def _given_size(given: Memory | None, symbol: Symbol) -> int | None:
+    return given.view(symbol.name).nbytes if given and not given.buffers[symbol.name].is_null else None
+
+
 def _sizes(launch: Launch, signature: Signature, given: Memory | None) -> dict[str, int | None]:
     """The bytes in each buffer that the program supplies; None where it must say."""
     sources = [source for program in launch.programs for each in program.instructions for source in each.sources]
@@ -29,11 +33,11 @@ def _sizes(launch: Launch, signature: Signature, given: Memory | None) -> dict[s
         if symbol.kind == "global":
             sizes[symbol.name] = symbol.size
             if not symbol.size and symbol.name in used:
-                sizes[symbol.name] = given.read(symbol.name).nbytes if given else 0
+                sizes[symbol.name] = _given_size(given, symbol) or 0
         elif symbol.kind == "pointer" and symbol.name not in used:
             sizes[symbol.name] = 0
         elif symbol.kind == "pointer":
-            sizes[symbol.name] = signature.sizes.get(symbol.name, given.read(symbol.name).nbytes if given else None)
+            sizes[symbol.name] = signature.sizes.get(symbol.name, _given_size(given, symbol))
     return sizes
 
 
@@ -45,9 +49,12 @@ def _prototype(signature: Signature, name: str) -> str:
 def _header(signature: Signature, interface: Interface, sizes: dict[str, int | None]) -> str:
     notes = []
     for symbol in interface.parameters:
-        size = sizes.get(symbol.name)
-        extent = f": {size} bytes" if size is not None else ": its size must be set" * (symbol.kind == "pointer")
-        notes.append(f"\n *   {symbol.name} is {c_text.identifier(symbol.label)}{extent}")
+        note = f"\n *   {symbol.name} is {c_text.identifier(symbol.label)}"
+        if symbol.kind == "pointer":
+            note += ": its size must be set" if sizes[symbol.name] is None else f": {sizes[symbol.name]} bytes"
+        elif symbol.fixed is not None:
+            note += f": it must be {symbol.fixed}"
+        notes.append(note)
     lines = [*(f"{tag};" for tag in signature.tags), f"{_prototype(signature, signature.name)};"]
     if signature.mangled:
         lines = [f"/* It is the C++ function {signature.mangled}, which the program declares itself. */"]
@@ -73,6 +80,15 @@ def _value(position: int, symbol: Symbol) -> str:
     return f"{{.data = cgra_rt_global_{position}}}" if symbol.kind == "global" else "{0}"
 
 
+def _fixed_value_check(position: int, symbol: Symbol, value: int | float) -> str:
+    bits = scalars.to_bits(symbol.payload(value), symbol.type)
+    message = c_text.string(f"{symbol.title} must be {value}, the value that the kernel was mapped for")
+    return (
+        f"  if ((cgra_rt_values[{position}].bits & {scalars.mask(symbol.type):#x}u) != {bits:#x}u)\n"
+        f'    cgra_rt_fail(&cgra_rt_this, "%s", {message});'
+    )
+
+
 def _definition(signature: Signature, interface: Interface) -> str:
     symbols = list(enumerate(interface.symbols))
     lines = [_storage(at, each, signature.variables[each.name]) for at, each in symbols if each.kind == "global"]
@@ -85,7 +101,8 @@ def _definition(signature: Signature, interface: Interface) -> str:
         field = interface.returns if scalars.is_float(interface.returns) else "bits"
         call = f"return ({declare(signature.returns, '')}){call}.{field}"
     values = [f"    {_value(*each)}," for each in symbols] or ["    {0},"]
-    body = ["  const cgra_rt_value cgra_rt_values[] = {", *values, "  };", f"  {call};"]
+    checks = [_fixed_value_check(at, each, each.fixed) for at, each in symbols if each.fixed is not None]
+    body = ["  const cgra_rt_value cgra_rt_values[] = {", *values, "  };", *checks, f"  {call};"]
     return "\n".join([*lines, f"{prototype} {{", *body, "}"])
 
 

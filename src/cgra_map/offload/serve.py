@@ -47,7 +47,7 @@ def _buffers(records: list[Record], interface: Interface) -> Data:
     for symbol, start, content in placed:
         view, element = memory[start : start + len(content)], numpy_type(symbol.type)
         view[:] = content
-        views[symbol.name] = view if len(view) % element.itemsize else view.view(element)
+        views[symbol.name] = view.view("V1" if len(view) % element.itemsize else element)
     return views
 
 
@@ -61,12 +61,12 @@ def _max_cycles() -> int | None:
 def _run(records: list[Record]) -> bytes:
     launch = _checked_launch(json.dumps([record for record in records if record[0] not in _BINDINGS]))
     interface = launch.executable_interface()
-    values = _buffers([record for record in records if record[0] == "buffer"], interface)
+    values = _buffers([record for record in records if record[0] == "buffer" and record[2]], interface)
     before = {each.name: values[each.name].view(np.uint8).copy() for each in interface.buffers if each.name in values}
     for _, position, bits in (record for record in records if record[0] == "scalar"):
         symbol = interface.symbols[position]
         values[symbol.name] = np.asarray(scalars.from_bits(bits, symbol.type))
-    arguments = [values[symbol.name] for symbol in interface.parameters]
+    arguments = [values.get(symbol.name) for symbol in interface.parameters]  # None for a null pointer
     variables = {symbol.name: values[symbol.name] for symbol in interface.symbols if symbol.kind == "global"}
     result, cycles = call(launch, arguments, variables, _max_cycles())
     answer = [f"ok {cycles} {scalars.to_bits(result, interface.returns) if interface.returns else 0}\n".encode()]
@@ -80,7 +80,8 @@ def _answer(request: bytes) -> bytes:
     try:
         return _run(json.loads(request.decode(errors="replace")))
     except OutOfBoundsError as error:
-        message = f"{error}; if the buffer is larger than that, give its size with the library's set_size function"
+        advice = "if the buffer is larger than that, give its size with the library's set_size function"
+        message = f"{error}; {'the pointer is null' if error.buffer and error.buffer.is_null else advice}"
     except EndlessError as error:
         message = str(error).replace("--max-cycles", "CGRA_MAX_CYCLES")
     except CgraError as error:

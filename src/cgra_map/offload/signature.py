@@ -7,9 +7,10 @@ from typing import Literal
 from cgra_map.dfg.errors import InputError, UnsupportedError
 from cgra_map.dfg.interface import Interface, Symbol
 from cgra_map.dfg.read.llvm.source import Source
-from cgra_map.dfg.read.llvm.text import NAME, definitions, unquote
+from cgra_map.dfg.read.llvm.text import NAME, definitions, global_lines
 from cgra_map.dfg.translate.buffers import global_names
 from cgra_map.offload import c_text, c_types
+from cgra_map.offload.linkage import STATIC, check_replaceable
 
 _RESERVED = re.compile(
     r"auto|bool|break|case|char|const|continue|default|do|double|else|enum|extern|false|float|for|goto|if|inline|int"
@@ -36,16 +37,15 @@ class Signature:
 
 
 def _variables(source: Source, interface: Interface) -> dict[str, Variable]:
-    lines = re.findall(rf'^@({NAME}) = ([^"\n]*?)\b(?:global|constant) ', source.as_written, re.M)
-    words = {unquote(name): before for name, before in lines}
+    lines = global_lines(source.as_written)
     bound = {symbol.name for symbol in interface.symbols if symbol.kind == "global"}
     variables = {}
     for symbol, name in global_names(source.function).items():
         if name not in bound:
             continue
-        if "thread_local" in words[symbol]:
+        if "thread_local" in lines[symbol].words:
             raise UnsupportedError(f"the thread-local {name}, with --emit-c", "pass it in as a parameter")
-        is_static = bool(re.match("internal|private", words[symbol]))
+        is_static = not lines[symbol].words.isdisjoint(STATIC)
         if not is_static and symbol != c_text.identifier(symbol):
             raise UnsupportedError(f"the global {name}, with --emit-c", "give it a name that C allows")
         is_declared = source.function.globals[symbol].initializer is None
@@ -63,10 +63,11 @@ def _signature(source: Source, interface: Interface) -> Signature:
     symbol, name = source.function.name, c_text.identifier(interface.function)
     if _RESERVED.fullmatch(name):
         raise InputError(f"--emit-c cannot write a C function named {name}; rename the kernel")
+    check_replaceable(source)
     header = definitions(source.as_written)[symbol][0]
     before, listed = re.split(rf"@{NAME}\(", header, maxsplit=1)
     attributes = re.findall(rf"(.*?) %{NAME}[,)]", listed)
-    if any(re.search(r"\b(byval|sret|inalloca)\(", each) for each in attributes):
+    if re.search(r"\b(sret|inalloca)\(", listed) or any(each.by_value for each in interface.parameters):
         raise UnsupportedError(*c_types.STRUCT_BY_VALUE)
     parameters = list(zip(interface.parameters, attributes, strict=True))
     from_ir = [c_types.scalar_from_ir(interface.returns, "zeroext" in before) if interface.returns else "void @"]

@@ -127,6 +127,6 @@ def read_tables(records: Sequence[Record]) -> Launch:
     return Launch(
         build_array(json.loads(description), "the library's array"),
         [TileProgram(ii, tuple(instructions)) for ii, instructions in configurations],
-        Interface(function, tuple(symbols), returns or None, aliases),
+        Interface(function, tuple(symbols), returns or None, aliases, keeps_null_tests=True),
         known_cycles or None,
     )
