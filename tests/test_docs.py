@@ -54,7 +54,11 @@ LAYERS = {"dfg": 0, "arch": 1, "mapper": 2, "verifier": 2, "viz": 3}
 
 @pytest.mark.parametrize("package", LAYERS)
 def test_imports_point_one_way(package):
-    nodes = [node for path in (ROOT / package).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+    nodes = [
+        node
+        for path in (ROOT / "src/cgra_map" / package).rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+    ]
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("cgra_map")]
     imported = {f"{module}.".split(".")[1] for module in modules}
     assert imported and all(LAYERS.get(other, len(LAYERS)) < LAYERS[package] for other in imported - {package})
