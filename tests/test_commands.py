@@ -142,8 +142,16 @@ def test_arrays_in_any_layout(gemv):
         ("instructions.yaml", "format_version: 1", "format_version: 2", "needs a newer cgra-map"),
         ("instructions.yaml", "type: i32", "type: print(1)", "types are i1 to i64"),
         ("instructions.yaml", "time_step: 0", "time_step: 1", "time_step must be"),
+        ("instructions.yaml", "dst_operands", "dst_operand", "dst_operand: not a key"),
+        ("instructions.yaml", "type: i32", "type: i32\n          type: i64", "type is given twice"),
+        ("instructions.yaml", "compiled_ii: 3", "compiled_ii: 3.5", "compiled_ii"),
+        ("instructions.yaml", "    entries:\n", "    entries:\n    - instructions: []\n", "entries"),
+        ("instructions.yaml", " id: 1\n", " id: 2\n", "two operations have the id 2"),
+        ("instructions.yaml", "'#1'", f"'#{1 << 64}'", "does not fit"),
+        ("instructions.yaml", "rows: 4", "rows:\n  " + "- " * 200_000, "nested too deeply"),
         ("launch.json", '"interface"', '"x', "damaged"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_damaged_mappings(saved, file, old, new, message):
     path = saved / "out" / file

@@ -2,21 +2,21 @@
 
 import math
 import re
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from cgra_map.arch.array import Array
 from cgra_map.arch.program.tiles import MOVES, Instruction, Place, Port, Register, TileProgram
+from cgra_map.arch.program.yaml_schema import FORMAT_VERSION, OperandEntry, OperationEntry, parse_config
 from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import InputError, read_text
 from cgra_map.dfg.graph import Immediate
 from cgra_map.dfg.operations import OPERATIONS, operand_types
 from cgra_map.dfg.scalars import WORD
 
-FORMAT_VERSION = 1
 _MAX_TIME = 1 << 16
 _ARGUMENT = re.compile(r"(arg\d+)([+-]\d+)?|@(.+)([+-]\d+)", re.S)
 
@@ -45,7 +45,8 @@ def _operation(instruction: Instruction, ii: int) -> dict[str, object]:
     entry |= {"time_step": instruction.time, "invalid_iterations": instruction.time // ii}
     if instruction.is_typed and not instruction.is_move:
         entry["type"] = instruction.type
-        entry |= {"source_type": instruction.source_type} if instruction.source_type != instruction.type else {}
+        if instruction.source_type != instruction.type:
+            entry["source_type"] = instruction.source_type
     if instruction.sources:
         entry["src_operands"] = list(map(_operand, instruction.sources, source_types(instruction)))
     if instruction.destinations:
@@ -69,55 +70,75 @@ def program_text(program: TileProgram, array: Array) -> str:
 
 
 def _read_place(text: str) -> Place:
+    if not re.fullmatch(r"\$[0-9]+|[A-Za-z]\w*", text):
+        raise ValueError(f"{text!r} is neither a register nor a link")
     return Register(int(text[1:])) if text.startswith("$") else Port(text.upper())
 
 
-def _read_source(entry: Any, type_: str) -> Place | Immediate:
-    text = str(entry["operand"])
-    if found := _ARGUMENT.fullmatch(text):
+def _read_number(entry: OperandEntry, type_: str) -> int:
+    """The bit pattern of an operand such as #-5."""
+    try:
+        payload = float(entry.operand[1:]) if scalars.is_float(type_) else int(entry.operand[1:], 0)
+    except ValueError:
+        raise ValueError(f"{entry.operand} is not a number of type {type_}") from None
+    if isinstance(payload, int) and not -(1 << scalars.width(type_) - 1) <= payload <= scalars.mask(type_):
+        raise ValueError(f"{entry.operand} does not fit in {type_}")
+    if entry.bits is None or not math.isnan(payload):
+        return scalars.to_bits(payload, type_)
+    if not (0 <= entry.bits <= scalars.mask(type_) and math.isnan(scalars.from_bits(entry.bits, type_))):
+        raise ValueError(f"bits: {entry.bits} is not a NaN of type {type_}")
+    return entry.bits
+
+
+def _read_source(entry: OperandEntry, type_: str) -> Place | Immediate:
+    if found := _ARGUMENT.fullmatch(entry.operand):
         return Immediate(int(found[2] or found[4] or 0), found[1] or found[3])
-    if not text.startswith("#"):
-        return _read_place(text)
-    payload = float(text[1:]) if scalars.is_float(type_) else int(text[1:], 0)
-    return Immediate(int(entry["bits"]) if math.isnan(payload) and "bits" in entry else scalars.to_bits(payload, type_))
+    return Immediate(_read_number(entry, type_)) if entry.operand.startswith("#") else _read_place(entry.operand)
 
 
-def _read_instruction(entry: Any, tile: tuple[int, int], slot: int, ii: int, array: Array) -> Instruction:
-    opcode, number = str(entry["opcode"]).lower(), int(entry["id"])
-    time = slot + ii * int(entry["invalid_iterations"])
-    if not 0 <= slot < ii or not 0 <= time < _MAX_TIME or time != entry["time_step"]:
-        raise ValueError(f"operation {number}: time_step must be index_per_ii + invalid_iterations * compiled_ii")
+def _read_instruction(entry: OperationEntry, tile: tuple[int, int], slot: int, ii: int, array: Array) -> Instruction:
+    opcode, time = entry.opcode.lower(), slot + ii * entry.invalid_iterations
+    if slot >= ii or time != entry.time_step:
+        raise ValueError("time_step must be index_per_ii + invalid_iterations * compiled_ii")
+    if time >= _MAX_TIME:
+        raise ValueError(f"time_step must be below {_MAX_TIME}")
     custom = array.custom.get(opcode)
     if not (custom or opcode in OPERATIONS or opcode in MOVES):
-        raise ValueError(f"operation {number}: unknown opcode {entry['opcode']}")
-    type_ = WORD if opcode in MOVES else entry["type"]
-    source_type = entry.get("source_type", type_)
+        raise ValueError(f"unknown opcode {entry.opcode}")
+    type_ = WORD if opcode in MOVES else entry.type or ""
+    source_type = entry.source_type or type_
     if not {type_, source_type} <= scalars.TYPES:
-        raise ValueError(f"operation {number}: types are i1 to i64, f32 and f64")
+        raise ValueError("types are i1 to i64, f32 and f64")
     types = (WORD,) if opcode in MOVES else operand_types(opcode, type_, source_type, custom.arity if custom else 0)
-    if len(given := entry.get("src_operands") or []) != len(types):
-        raise ValueError(f"operation {number}: {entry['opcode']} takes {len(types)} operands")
-    destinations = tuple(_read_place(str(each["operand"])) for each in entry.get("dst_operands") or [])
-    return Instruction(
-        number, opcode, tile, time, tuple(map(_read_source, given, types)), destinations, type_, source_type
-    )
+    if len(given := entry.src_operands or []) != len(types):
+        raise ValueError(f"{entry.opcode} takes {len(types)} operands")
+    sources = tuple(map(_read_source, given, types))
+    destinations = tuple(_read_place(each.operand) for each in entry.dst_operands or [])
+    return Instruction(entry.id, opcode, tile, time, sources, destinations, type_, source_type)
+
+
+def _parse_program(text: str, array: Array) -> TileProgram:
+    config, instructions = parse_config(text), []
+    for core in config.cores:
+        for slot in core.entries[0].instructions:
+            for entry in slot.operations:
+                try:
+                    each = _read_instruction(
+                        entry, (core.column, core.row), slot.index_per_ii, config.compiled_ii, array
+                    )
+                except ValueError as error:
+                    raise ValueError(f"operation {entry.id}: {error}") from None
+                instructions.append(each)
+    ids = Counter(each.id for each in instructions if not each.is_move)
+    if not ids:
+        raise ValueError("it has no operations")
+    if repeated := [number for number, count in ids.items() if count > 1]:
+        raise ValueError(f"two operations have the id {repeated[0]}")
+    return TileProgram(config.compiled_ii, tuple(instructions))
 
 
 def read_program(path: Path, array: Array) -> TileProgram:
     try:
-        document = yaml.load(read_text(path), yaml.CSafeLoader)
-        if document["format_version"] != FORMAT_VERSION:
-            raise ValueError(f"format_version {document['format_version']} needs a newer cgra-map")
-        config = document["array_config"]
-        ii = int(config["compiled_ii"])
-        instructions = [
-            _read_instruction(entry, (int(core["column"]), int(core["row"])), int(group["index_per_ii"]), ii, array)
-            for core in config["cores"]
-            for group in core["entries"][0]["instructions"]
-            for entry in group["operations"]
-        ]
-    except KeyError as error:
-        raise InputError(f"{path}: not a tile program: the key {error} is missing") from None
-    except (yaml.YAMLError, ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
-        raise InputError(f"{path}: not a tile program: {' '.join(str(error).split())}") from None
-    return TileProgram(ii, tuple(instructions))
+        return _parse_program(read_text(path), array)
+    except ValueError as error:
+        raise InputError(f"{path}: not a tile program: {error}") from None
