@@ -69,12 +69,10 @@ def _edges(listing: Listing, node: etree._Element) -> list[ListedEdge]:
     return edges + [ListedEdge(name, parent.get("idx", ""), 1, is_order=True) for parent in node.iter("RecParent")]
 
 
-def _add_constant(listing: Listing, consumer: str) -> None:
-    """It is the second operand, unless a node gives that one."""
-    is_taken = any(edge.target == consumer and edge.position == 1 for edge in listing.edges)
+def _add_constant(listing: Listing, consumer: str, position: int) -> None:
     name = f"<constant of {consumer}>"
     listing.nodes[name] = ListedNode(name, "constant", f"constant of {consumer}", folds=True)
-    listing.edges.append(ListedEdge(name, consumer, 0, 0 if is_taken else 1))
+    listing.edges.append(ListedEdge(name, consumer, 0, position))
 
 
 def read_morpher(text: str, path: Path) -> Listing:
@@ -95,10 +93,11 @@ def read_morpher(text: str, path: Path) -> Listing:
         listing.nodes[name] = ListedNode(name, "phi" if spelling.upper() == "SELECT" else our_opcode(spelling))
         listing.edges += _edges(listing, node)
     joined = {(edge.source, edge.target) for edge in listing.edges}
+    with_second_operand = {edge.target for edge in listing.edges if edge.position == 1}
     for name, node in zip(spellings, nodes, strict=True):
         for source in (each.get("idx", "") for each in node.iter(*_INPUTS)):
             if (source, name) not in joined:
                 raise listing.refusal(f"node {name} lists the input {source}, but no node {source} has that output")
         if node.get("CONST") is not None:
-            _add_constant(listing, name)
+            _add_constant(listing, name, 0 if name in with_second_operand else 1)
     return listing
