@@ -1,5 +1,6 @@
 """Runs points on a Dask cluster."""
 
+import logging
 import queue
 import time
 from collections.abc import Callable, Iterator
@@ -57,6 +58,7 @@ def on_cluster(points: list[Point], address: str, progress: Callable[[str], None
         import distributed
     except ImportError:
         raise InputError('--scheduler needs Dask: run `pip install ".[cluster]"` in the cgra-map checkout') from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # else it logs a traceback before our message
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
