@@ -44,6 +44,12 @@ def test_a_struct_by_value_is_unchanged_in_the_caller(tmp_path):
         bump(ints(1, 2), s, 1)
 
 
+def test_a_class_by_value_is_unchanged_and_a_reference_changes(tmp_path):
+    source = "struct A { int v; A(const A &o) : v(o.v) {} }; int f(A a, A &r) { return r.v = ++a.v; }"
+    a, r = ints(4), ints(0)
+    assert (map_source(tmp_path, source, ".cpp")(a, r), a, r) == (5, 4, 5)
+
+
 def simulated(folder, mapping, **data):
     mapping.save(folder / "out")
     np.savez(folder / "in.npz", **data)

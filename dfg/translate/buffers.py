@@ -7,7 +7,7 @@ from dataclasses import replace
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.interface import Interface, Symbol
 from cgra_map.dfg.read.llvm.declared import Declared
-from cgra_map.dfg.read.llvm.layout import Layout, scalar_type
+from cgra_map.dfg.read.llvm.layout import Layout, numbers_in, scalar_type
 from cgra_map.dfg.read.llvm.source import Source
 from cgra_map.dfg.read.llvm.syntax import Function, Global, GlobalAddress, Instruction, Literal, Local, Term, Type
 from cgra_map.dfg.read.llvm.text import global_lines, source_name
@@ -86,13 +86,6 @@ def global_names(function: Function) -> dict[str, str]:
     return {name: global_name(name) if uses[global_name(name)] == 1 else name for name in function.globals}
 
 
-def _numbers_in(type_: Type) -> set[str]:
-    """The types of an object's numbers; an empty name stands for one that memory has no format for."""
-    if type_.is_aggregate:
-        return set().union(*map(_numbers_in, type_.members))
-    return {scalar_type(type_) if type_.kind in ("float", "double", *MEMORY_FORMATS) else ""}
-
-
 def _only(types: set[str] | frozenset[str]) -> str:
     return next(iter(types)) if len(types) == 1 else ""
 
@@ -103,7 +96,7 @@ def _array_form(type_: Type) -> tuple[str, tuple[int, ...]]:
     while type_.is_sequence:
         shape.append(type_.count)
         type_ = type_.members[0]
-    element = _only(_numbers_in(type_))
+    element = _only(numbers_in(type_))
     return element, tuple(shape) if element and not type_.is_aggregate else (-1,)
 
 
@@ -131,15 +124,15 @@ class _Symbols:
                 stepped = stepped.members[0]
             for buffer in self.provenance.of(each.operands[0]):
                 if stepped.is_aggregate:
-                    self.fields[buffer] |= _numbers_in(stepped)
+                    self.fields[buffer] |= numbers_in(stepped)
                 else:
-                    self.accessed[buffer] |= _numbers_in(stepped) - {"", _BYTE}  # LLVM counts any offset in bytes
+                    self.accessed[buffer] |= numbers_in(stepped) - {"", _BYTE}  # LLVM counts any offset in bytes
         elif each.opcode in ("load", "store"):
             type_ = (each.type if each.opcode == "load" else each.operands[0].type).lane
             # LLVM copies a few small elements as one integer, which is then less aligned than its type.
             is_merged = type_.kind in MEMORY_FORMATS and each.alignment < self.layout.alignment(type_)
             for buffer in self.provenance.of(each.operands[-1]):
-                self.accessed[buffer] |= {""} if is_merged else _numbers_in(type_)
+                self.accessed[buffer] |= {""} if is_merged else numbers_in(type_)
         elif each.opcode == "icmp" and each.operands[0].type.kind == "ptr":
             sides = [self.provenance.of(operand) for operand in each.operands]
             if {NULL} in sides:
@@ -175,8 +168,6 @@ class _Symbols:
             element, shape = self.shapes[parameter.name]
             size = _checked_size(label, math.prod(shape) * size_of(element))
             return Symbol(name, "pointer", element, label, size, shape=shape)
-        if parameter.struct:
-            self.fields[name] |= _numbers_in(parameter.struct)
         symbol = Symbol(name, "pointer", "", label, may_be_null=name in self.tested_for_null)
         symbol = replace(self._typed(symbol, declared), by_value=declared.by_value)
         if not declared.size:
@@ -188,7 +179,9 @@ class _Symbols:
 
     def _private(self, name: str, label: str, type_: Type, initial: bytes) -> Symbol:
         element, shape = _array_form(type_)
-        return Symbol(name, "private", element, label, _checked_size(label, self.layout.size(type_)), initial, shape)
+        size = _checked_size(label, self.layout.size(type_))
+        is_padded = element and math.prod(shape) * size_of(element) != size  # as a vector of three is
+        return Symbol(name, "private", element, label, size, initial, (-1,) if is_padded else shape)
 
     def variable(self, variable: Global) -> Symbol:
         name = self.provenance.globals[variable.name]
@@ -198,7 +191,7 @@ class _Symbols:
             return symbol
         declared = self.source.declarations.globals.get(variable.name, Declared())
         if not declared.types:
-            declared = Declared(types=frozenset(_numbers_in(variable.type)), is_struct=symbol.shape == (-1,))
+            declared = Declared(types=frozenset(numbers_in(variable.type)), is_struct=symbol.shape == (-1,))
         return self._typed(replace(symbol, kind="global", is_extern=variable.initializer is None), declared)
 
     def stack_array(self, alloca: Instruction) -> Symbol:

@@ -72,5 +72,5 @@ def call(
         arrays[name][...] = outputs[name]
     for symbol in interface.buffers:
         if symbol.kind == "global" and symbol.name not in inputs:
-            launch.kept[symbol.name] = outputs[symbol.name].copy()
+            launch.kept.setdefault(symbol.name, np.empty_like(outputs[symbol.name]))[...] = outputs[symbol.name]
     return outputs["return"].item() if "return" in outputs else None, simulation.cycles

@@ -12,10 +12,10 @@ def attached(line: str) -> str | None:
     return found[1] if found else None
 
 
-def described_locals(body: str) -> list[tuple[bool, str, str]]:
-    """Each local that stands for a whole variable: whether it is the variable's address, its name, and the record."""
-    found = re.findall(rf"#dbg_(value|declare)\([^%,]* %({NAME}), (!\d+), !DIExpression\(\)", body)
-    return [(kind == "declare", unquote(local), record) for kind, local, record in found]
+def described_locals(body: str) -> list[tuple[str, int, str]]:
+    """Each local that stands for a whole variable, how many loads lead from it to the variable, and its record."""
+    found = re.findall(rf"#dbg_(value|declare)\([^%,]* %({NAME}), (!\d+), !DIExpression\((DW_OP_deref)?\)", body)
+    return [(unquote(local), (kind == "declare") + bool(deref), record) for kind, local, record, deref in found]
 
 
 class DebugInfo:
@@ -45,7 +45,7 @@ class DebugInfo:
     def variables(self, body: str) -> dict[str, str]:
         """The source name of each local value that has one."""
         names: dict[str, str] = {}
-        for _, local, record in described_locals(body):
+        for local, _, record in described_locals(body):
             if name := self.field(record, "name"):
                 names.setdefault(local, name)
         return names

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 
 from cgra_map.dfg.read.llvm.debug import DebugInfo, attached, described_locals
-from cgra_map.dfg.read.llvm.layout import Layout
+from cgra_map.dfg.read.llvm.layout import Layout, numbers_in
 from cgra_map.dfg.read.llvm.parse import Module
 from cgra_map.dfg.read.llvm.syntax import Parameter
 from cgra_map.dfg.read.llvm.text import NAME, global_lines, unquote
@@ -92,11 +92,11 @@ def _parameter_variables(module: Module, kernel: str, parameters: list[Parameter
         copied_from.setdefault(unquote(place), unquote(value))
     names = [each.name for each in parameters if "sret" not in each.attributes]
     found: dict[str, tuple[str, bool]] = {}
-    for is_address, local, record in described_locals(body):
+    for local, loads, record in described_locals(body):
         if record in positions and local in names:
-            found.setdefault(local, (record, is_address))
-        elif record in positions and is_address and local in copied_from:
-            found.setdefault(copied_from[local], (record, False))
+            found.setdefault(local, (record, loads > 0))
+        elif record in positions and loads and local in copied_from:
+            found.setdefault(copied_from[local], (record, loads > 1))
     if len(debug.signature(header)) == 1 + len(names):  # otherwise a struct was split over several parameters
         for record, position in positions.items():
             if position <= len(names):
@@ -109,14 +109,14 @@ def _parameter(module: Module, types: _Types, parameter: Parameter, variable: st
     type_ = module.debug.field(variable, "type")
     if parameter.type.kind != "ptr":
         return Declared(name, is_unsigned=types.contents(type_).is_unsigned or "zeroext" in parameter.attributes)
-    size = Layout(module.data_layout).size(parameter.struct) if parameter.struct else 0
-    if "sret" in parameter.attributes:
-        return Declared("result", is_struct=True, size=size)
-    # Without `byval`, a C caller makes the copy and passes its address.
-    if is_address or not parameter.attributes.isdisjoint({"byval", "dead_on_return"}):
-        return replace(
-            types.contents(type_), name=name, is_struct=True, by_value=True, size=size or types.bits(type_) // 8
-        )
+    if parameter.struct:
+        fields, size = frozenset(numbers_in(parameter.struct)), Layout(module.data_layout).size(parameter.struct)
+        if "sret" in parameter.attributes:
+            return Declared("result", fields, is_struct=True, size=size)
+        return Declared(name, fields | types.contents(type_).types, is_struct=True, by_value=True, size=size)
+    # Without `byval`, the caller makes the copy and passes its address.
+    if (is_address and types.contents(type_).is_struct) or "dead_on_return" in parameter.attributes:
+        return Declared(name, types.contents(type_).types, is_struct=True, by_value=True, size=types.bits(type_) // 8)
     return replace(types.pointee(type_), name=name)
 
 

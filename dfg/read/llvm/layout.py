@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.read.llvm.syntax import Literal, Term, Type
-from cgra_map.dfg.scalars import WORD, size_of, to_bits
+from cgra_map.dfg.scalars import MEMORY_FORMATS, WORD, size_of, to_bits
 
 _FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "x86_fp80": 80, "fp128": 128, "ppc_fp128": 128}
 
@@ -19,6 +19,13 @@ def scalar_type(type_: Type) -> str:
     if re.fullmatch(r"i\d+", type_.kind) and int(type_.kind[1:]) <= 64:
         return type_.kind
     raise UnsupportedError(f"a value of type {type_.kind}", "use integers of up to 64 bits, float or double")
+
+
+def numbers_in(type_: Type) -> set[str]:
+    """The types of an object's numbers; an empty name stands for one that memory has no format for."""
+    if type_.is_aggregate:
+        return set().union(*map(numbers_in, type_.members))
+    return {scalar_type(type_) if type_.kind in ("float", "double", *MEMORY_FORMATS) else ""}
 
 
 def _round_up(number: int, multiple: int) -> int:
