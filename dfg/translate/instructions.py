@@ -185,7 +185,8 @@ class Instructions:
         signed = cast.opcode == "sext" or "nneg" in cast.flags
         if signed and cast.type.kind == WORD:
             return self.word(value)
-        parts, size, types = self.term(value), 1 + _is_wide(value.type.lane), self.types(cast.type.lane)
+        parts, types = self.term(value), self.types(cast.type.lane)
+        size = 2 if _is_wide(value.type.lane) else 1
         return [
             x
             for at in range(0, len(parts), size)
@@ -347,13 +348,15 @@ class Instructions:
 
     def _masked(self, kind: str, call: Instruction) -> Scalars:
         reads = kind in ("load", "gather")
-        address, values = call.operands[not reads], self.term(call.operands[-1 if reads else 0])
+        address, values = call.operands[0 if reads else 1], self.term(call.operands[-1 if reads else 0])
         enabled = self.term(call.operands[-2 if reads else -1])
         results = []
         for lane, (value, wanted) in enumerate(zip(values, enabled, strict=True)):
             emit = replace(self.emit, guard=self.build.both(self.emit.guard, wanted))
-            spread = kind in ("gather", "scatter")
-            pointer, offset = self.pointer(address, lane * spread), 0 if spread else lane * scalars.size_of(value.type)
+            if kind in ("gather", "scatter"):
+                pointer, offset = self.pointer(address, lane), 0
+            else:
+                pointer, offset = self.pointer(address), lane * scalars.size_of(value.type)
             if reads:
                 results.append(self.build.select(wanted, emit.load(pointer, offset, value.type), value))
             else:
