@@ -11,13 +11,14 @@ from cgra_map.dfg.graph import Immediate
 from cgra_map.dfg.interface import Interface, Symbol
 from cgra_map.dfg.read.llvm.source import read_source
 from cgra_map.pipeline import Options, run_pipeline
+from cgra_map.verifier.mapped import Mapped, VerificationError
 from cgra_map.verifier.rules import check as rules
 from cgra_map.verifier.rules import restrictions
 from cgra_map.verifier.run.elastic import run_elastic
 from cgra_map.verifier.run.firing import RunError
 from cgra_map.verifier.run.memory import Memory
 from cgra_map.verifier.run.simulate import simulate
-from cgra_map.verifier.verify import VerificationError, Verifier
+from cgra_map.verifier.verify import Request, verify
 
 EAST, WEST = Port("EAST"), Port("WEST")
 R0, R1, R8, R16 = (Register(number) for number in (0, 1, 8, 16))
@@ -59,37 +60,40 @@ def test_every_corruption_breaks_a_rule(outcome, kind):
     assert all(rules.violations(program, array(), mapped.graph) for program in corrupted)
 
 
-def verifier_of(outcome, program, graph=None):
-    graphs = [graph or outcome.configurations[0].graph]
-    return Verifier(read_source(KERNELS / "gemv.ll"), outcome.launch.interface, graphs, [program], array(), 10_000)
+def verify_changed(outcome, program, graph):
+    mapped = Mapped(outcome.launch.interface, [graph], [program], array(), set(), 8, 0)
+    inputs = {f"arg{position}": values for position, values in enumerate(gemv_data())}
+    return verify(read_source(KERNELS / "gemv.ll"), mapped, Request(inputs, {}, 0, 10_000))
 
 
-def test_a_mismatch_names_the_first_wrong_value(outcome):
+def test_a_mismatch_names_the_first_wrong_value(outcome, monkeypatch):
     mapped = outcome.configurations[0]
     product = next(each for each in mapped.program.instructions if each.opcode == "mul" and each.type == "i32")
     broken = changed(mapped.program, product, replace(product, opcode="add"))
-    with pytest.raises(VerificationError) as caught:
-        verifier_of(outcome, broken).on_given_data(outcome.evidence.memory)
-    a, x, _ = gemv_data()
-    assert f"node {product.id} (add) on tile ({product.tile[0]},{product.tile[1]})" in str(caught.value)
-    assert f"gives {a[0] + x[0]} at cycle {product.time}, where the graph gives {a[0] * x[0]}" in str(caught.value)
-
     graph = replace(
         mapped.graph, nodes=mapped.graph.nodes | {product.id: replace(mapped.graph.nodes[product.id], opcode="add")}
     )
     with pytest.raises(VerificationError, match=r"y\[0\] is .*store_indexed.*the lowering is wrong"):
-        verifier_of(outcome, broken, graph).run(outcome.evidence.memory, 0, 0, 8)
+        verify_changed(outcome, broken, graph)
+
+    monkeypatch.setattr(rules, "violations", lambda *_: [])
+    with pytest.raises(VerificationError) as caught:
+        verify_changed(outcome, broken, mapped.graph)
+    a, x, _ = gemv_data()
+    assert f"node {product.id} (add) on tile ({product.tile[0]},{product.tile[1]})" in str(caught.value)
+    assert f"gives {a[0] + x[0]} at cycle {product.time}, where the graph gives {a[0] * x[0]}" in str(caught.value)
 
 
 def test_a_check_that_exercises_nothing_is_not_a_verification(tmp_path):
     (tmp_path / "k.ll").write_text(
-        "define void @k(ptr %a, i32 %key) {\n %hit = icmp eq i32 %key, 987654\n br i1 %hit, label %yes, label %no\n"
+        "define void @k(ptr %a, i32 %key) {\n %hash = mul i32 %key, %key\n %hit = icmp eq i32 %hash, 152399025\n"
+        " br i1 %hit, label %yes, label %no\n"
         "yes:\n store i32 1, ptr %a\n ret void\nno:\n ret void\n}"
     )
     with pytest.raises(VerificationError, match="no generated data made the kernel do its work"):
         run_pipeline(tmp_path / "k.ll", array(), Options())
-    inputs = {"arg0": np.zeros(1, np.int32), "arg1": np.array(987654)}
-    assert run_pipeline(tmp_path / "k.ll", array(), Options(inputs=inputs)).evidence.accesses_run == 1
+    inputs = {"arg0": np.zeros(1, np.int32), "arg1": np.array(12345)}
+    assert run_pipeline(tmp_path / "k.ll", array(), Options(inputs=inputs)).evidence.coverage.accesses_run == 1
 
 
 def op(number, opcode, x, time, sources, destinations=(), type_="i32"):
@@ -128,7 +132,7 @@ def test_a_load_sees_a_store_only_from_the_next_cycle():
         ),
         (
             [op(1, "store", 0, 1, [R0, Immediate(8, "arg0")]), op(2, "return_value", 0, 2, [R0])],
-            "byte 8 of a, which has 8",
+            r"writes a\[2\], but a has 2 elements",
         ),
         ([op(1, "udiv", 0, 1, [R0, Immediate(0)], [R8]), op(2, "return_value", 0, 2, [R8])], "divides by zero"),
         ([op(1, "return_value", 0, 1, [R8])], "did not return within 200 cycles"),

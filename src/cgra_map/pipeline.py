@@ -17,11 +17,12 @@ from cgra_map.mapper.anneal.attempt import Budget
 from cgra_map.mapper.plan import Configuration, map_graph, map_kernel
 from cgra_map.mapper.search import Search, compile_search
 from cgra_map.offload.signature import c_signature
-from cgra_map.output.outcome import Evidence, Outcome
+from cgra_map.output.outcome import Outcome
 from cgra_map.output.passes import pass_files
-from cgra_map.verifier.run.memory import Data, Memory, Overlaps
+from cgra_map.verifier.mapped import Mapped
+from cgra_map.verifier.run.memory import Inputs, Memory, Overlaps
 from cgra_map.verifier.run.simulate import DEFAULT_MAX_CYCLES
-from cgra_map.verifier.verify import Verifier, check_rules
+from cgra_map.verifier.verify import Request, check_rules, verify
 
 # Values are rebuilt recursively, as deep as the longest chain of instructions.
 _RECURSION_LIMIT = 400_000
@@ -30,7 +31,7 @@ _RECURSION_LIMIT = 400_000
 @dataclass(frozen=True)
 class Options:
     function: str | None = None
-    inputs: Data | None = None
+    inputs: Inputs | None = None
     unroll: int | None = None  # None: choose
     time_limit: float = 60.0
     seed: int = 0
@@ -54,6 +55,12 @@ def _known_cycles(configurations: list[Configuration], array: Array) -> tuple[in
     switches = array.description.switch_cycles * (len(configurations) - 1)
     cycles = sum(((each.ticks or 1) - 1) * each.program.ii + each.program.length for each in configurations)
     return int(cycles) + switches, all(each.ticks for each in configurations)
+
+
+def _factors(configurations: list[Configuration]) -> set[int]:
+    """The lengths around which the mapping's loops change their ways."""
+    unrollings = [each.unrolling for each in configurations]
+    return {factor for each in unrollings for factor in (each.factor, each.jam) if factor > 1}
 
 
 def _map_bare_graph(path: Path, array: Array, options: Options, started: float) -> Outcome:
@@ -93,15 +100,11 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
         sys.setrecursionlimit(previous_limit)
 
     options.progress("verifying")
-    programs = [each.program for each in configurations]
+    programs = [each.program.located(each.graph) for each in configurations]
     least_cycles, is_exact = _known_cycles(configurations, array)
-    verifier = Verifier(source, interface, [each.graph for each in configurations], programs, array, options.max_cycles)
-    given = None if options.inputs is None else Memory(interface, options.inputs, options.overlaps, array)
-    memory, simulation = verifier.run(given, options.seed, least_cycles, nominal_trips(program.body))
-    accesses = verifier.accesses
-    evidence = Evidence(
-        memory, simulation, given is not None, len(verifier.checked), sum(accesses.values()), len(accesses)
-    )
+    graphs, factors = [each.graph for each in configurations], _factors(configurations)
+    mapped = Mapped(interface, graphs, programs, array, factors, nominal_trips(program.body), least_cycles)
+    evidence = verify(source, mapped, Request(options.inputs, options.overlaps, options.seed, options.max_cycles))
     launch = Launch(array, programs, interface, least_cycles if is_exact else None)
     seconds = time.perf_counter() - started
     return Outcome(

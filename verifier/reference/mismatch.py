@@ -1,103 +1,81 @@
-"""Compares a simulation with the reference, and traces a difference to the first wrong value."""
+"""Compares results with the reference's, bit for bit wherever the language fixes the bits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cgra_map.arch.array import Array
-from cgra_map.arch.program.tiles import TileProgram
-from cgra_map.dfg import scalars
-from cgra_map.dfg.graph import Graph
-from cgra_map.dfg.operations import RETURNS, STORES
-from cgra_map.dfg.scalars import Payload
-from cgra_map.verifier.run.firing import Observer, RunError
-from cgra_map.verifier.run.interpret import interpret
-from cgra_map.verifier.run.memory import Data, Memory
-from cgra_map.verifier.run.simulate import Simulation, simulate
+from cgra_map.verifier.reference.native import MADE_NAN
+from cgra_map.verifier.run.memory import Data
 
-FAST_MATH_TOLERANCE = 1e-4  # of the largest magnitude in the buffer
-_TRACED_ITERATIONS = 20_000
+FAST_MATH_TOLERANCE = 1e-4  # relative to a result, and to the values that it is made from
+NOISE = FAST_MATH_TOLERANCE / 10  # few runs are made, so they show only part of the spread
 
 
 @dataclass(frozen=True)
 class Difference:
     name: str
     index: int
-    found: object
-    expected: object
+    found: str
+    expected: str
 
 
-def first_difference(found: Data, expected: Data, fast_math: bool) -> Difference | None:
-    for name, right in expected.items():
-        ours, right = found[name].ravel(), right.ravel()
-        same = ours == right
-        if right.dtype.kind in "fc":
-            scale = np.abs(right[np.isfinite(right)]).max(initial=1) * FAST_MATH_TOLERANCE * fast_math
-            same = np.isclose(ours, right, rtol=0, atol=scale, equal_nan=True)
-        elif right.dtype.kind == "V":
-            same = np.array([a.tobytes() == b.tobytes() for a, b in zip(ours, right, strict=True)], bool)
+@dataclass(frozen=True)
+class Slack:
+    """How results may differ."""
+
+    zeros: bool = False  # whether a zero may have either sign
+    noisy: Sequence[Data] = field(default_factory=list)  # for fast math: the reference's, with `NOISE` in each step
+
+
+def _bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.frombuffer(values.astype(values.dtype.newbyteorder("<")).tobytes(), np.uint8)
+
+
+def _excused_bytes(ours: NDArray[np.uint8], right: NDArray[np.uint8], zeros: bool) -> NDArray[np.bool_]:
+    """Works on bytes, since a float may lie anywhere in a struct."""
+    excused = np.zeros(len(right), bool)
+    for size, made in MADE_NAN.items():
+        sign = 1 << 8 * size - 1
+        for start in range(min(size, len(right) - size + 1)):
+            span = slice(start, start + (len(right) - start) // size * size)
+            found, expected = ours[span].view(f"<u{size}"), right[span].view(f"<u{size}")
+            is_free = (expected | sign == made | sign) & np.isnan(found.view(f"<f{size}"))
+            if zeros:
+                is_free |= (expected | sign == sign) & (found | sign == sign)
+            excused[span] |= np.repeat(is_free, size)
+    return excused
+
+
+def _within_noise(ours: NDArray[Any], right: NDArray[Any], noisy: list[NDArray[Any]]) -> NDArray[Any]:
+    if right.dtype.kind not in "fc":  # such as an index that a comparison of floats chose, or part of a struct
+        moved = np.any([_bytes(each) != _bytes(right) for each in noisy], axis=0)
+        return np.asarray(moved.reshape(-1, right.itemsize).any(axis=1))
+    with np.errstate(all="ignore"):
+        spread = np.max([np.abs(each - right) for each in noisy], axis=0)
+        return np.asarray(np.abs(ours - right) <= FAST_MATH_TOLERANCE * (np.abs(right) + spread / NOISE))
+
+
+def _shown(value: NDArray[Any]) -> str:
+    is_nan = value.dtype.kind == "f" and np.isnan(value[0])
+    return f"nan (0x{_bytes(value)[::-1].tobytes().hex()})" if is_nan else str(value[0])
+
+
+def first_difference(found: Data, expected: Data, slack: Slack | None = None) -> Difference | None:
+    slack = slack or Slack()
+    for name in expected:
+        if found[name].tobytes() == expected[name].tobytes():
+            continue
+        ours, right = found[name].ravel(), expected[name].ravel()
+        may_hold_floats = right.dtype.kind not in "iu" or right.itemsize == 1
+        equal = _bytes(ours) == _bytes(right)
+        equal |= _excused_bytes(_bytes(ours), _bytes(right), slack.zeros and may_hold_floats)
+        same = equal.reshape(-1, right.itemsize).all(axis=1)
+        if slack.noisy:
+            same |= _within_noise(ours, right, [each[name].ravel() for each in slack.noisy])
         if not same.all():
             index = int(same.argmin())
-            return Difference(name, index, ours[index], right[index])
+            return Difference(name, index, _shown(ours[index : index + 1]), _shown(right[index : index + 1]))
     return None
-
-
-def explain(
-    difference: Difference,
-    graphs: Sequence[Graph],
-    programs: Sequence[TileProgram],
-    array: Array,
-    before: Memory,
-    simulation: Simulation,
-) -> str:
-    """Reruns the graphs and the programs side by side. If they agree, names the last write of the wrong value."""
-    meant: dict[tuple[int, int, int], Payload | None] = {}
-    wrong: list[tuple[int, str]] = []
-    writers = ["no operation wrote it"]
-    buffer = before.buffers.get(difference.name)
-    address = buffer.start + difference.index * buffer.dtype.itemsize if buffer else None
-
-    def record(stage: int) -> Observer:
-        def observe(node: int, iteration: int, value: Payload | None, _: int | None) -> None:
-            if iteration < _TRACED_ITERATIONS:
-                meant[stage, node, iteration] = value
-
-        return observe
-
-    def compare(stage: int) -> Observer:
-        operations = programs[stage].operations
-
-        def observe(node: int, iteration: int, value: Payload | None, at: int | None) -> None:
-            each = operations[node]
-            cycle = simulation.starts[stage] + each.time + iteration * programs[stage].ii
-            if not wrong and repr(right := meant.get((stage, node, iteration), value)) != repr(value):
-                shown = ["false" if v is None else scalars.show(v, each.type) for v in (value, right)]
-                wrong.append((cycle, f"{each} gives {shown[0]} at cycle {cycle}, where the graph gives {shown[1]}"))
-            covers = (
-                each.opcode in STORES
-                and at
-                and address
-                and buffer
-                and -buffer.dtype.itemsize < address - at < scalars.size_of(each.type)
-            )
-            if value is not None and (covers or (not buffer and each.opcode in RETURNS)):
-                writers[0] = f"it comes from {each} at cycle {cycle}"
-
-        return observe
-
-    element = f"{buffer.symbol.label}[{difference.index}]" if buffer else "the return value"
-    summary = f"{element} is {difference.found}, but the original code gives {difference.expected}"
-    memory = before.copy()
-    try:
-        for stage, graph in enumerate(graphs):
-            interpret(graph, memory, simulation.cycles, record(stage))
-    except RunError as error:
-        return f"{summary}; the graph itself fails: {error}"
-    simulate(programs, array, before.copy(), simulation.cycles, [compare(stage) for stage in range(len(programs))])
-    if wrong:
-        return f"{summary}; the first wrong value: {wrong[0][1]}"
-    cause = (
-        "the graph gives the same, so either the kernel has undefined behaviour on this data or the lowering is wrong"
-    )
-    return f"{summary}; {writers[0]}; {cause}"

@@ -1,126 +1,209 @@
-"""The reference: the user's own IR, compiled for this machine and run in a child process."""
+"""The reference: the user's own IR, instrumented, compiled once for this machine, and run on any number of memories.
+
+LLVM and the user's code may crash, so a `Reference` is only ever made in a child process.
+"""
 
 import ctypes
-import ctypes.util
-import re
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cgra_map.dfg import scalars
 from cgra_map.dfg.interface import Interface
 from cgra_map.dfg.isolation import ChildDiedError, isolated
-from cgra_map.dfg.read.llvm.layout import Layout
 from cgra_map.dfg.read.llvm.normalise import host_machine
 from cgra_map.dfg.read.llvm.source import Source
-from cgra_map.dfg.read.llvm.text import definitions, quote
+from cgra_map.dfg.read.llvm.text import callees, definitions, source_name
 from cgra_map.dfg.scalars import Payload
 from cgra_map.dfg.translate.buffers import global_names
+from cgra_map.verifier.reference.instrument import OBJECTS, SHIFT, TRIPS, instrument
+from cgra_map.verifier.reference.sites import Branch, Fault, Kind, Trace
+from cgra_map.verifier.reference.whole import initialisers, link, reachable_part
 from cgra_map.verifier.run.firing import DataError
-from cgra_map.verifier.run.memory import ALIGNMENT, Memory
+from cgra_map.verifier.run.memory import Memory
 
-_SECONDS = 20
-_ENTRY = "cgra.map.entry"
-_IR_TYPES = {"f32": "float", "f64": "double"}
+# What arithmetic gives for NaN in the reference, by size in bytes. Any NaN may stand in its place.
+MADE_NAN = {4: 0x7FE5C3A7, 8: 0x7FFD5E3C1B97A6D3}
 
-
-def _entry(text: str, kernel: str, interface: Interface) -> str:
-    """A function that takes the arguments from an array of words, and leaves the result in the first."""
-    lines, arguments = [f"define void @{_ENTRY}(ptr %words) {{"], []
-    for position, symbol in enumerate(interface.parameters):
-        type_ = "ptr" if symbol.kind == "pointer" else _IR_TYPES.get(symbol.type, symbol.type)
-        lines += [
-            f"%at{position} = getelementptr i64, ptr %words, i32 {position}",
-            f"%a{position} = load {type_}, ptr %at{position}",
-        ]
-        arguments.append(f"{type_} %a{position}")
-    convention = " ".join(re.findall(r"\bfastcc\b", definitions(text)[kernel][0].split("@")[0]))
-    returns = _IR_TYPES.get(interface.returns or "", interface.returns or "void")
-    call = f"call {convention} {returns} @{quote(kernel)}({', '.join(arguments)})"
-    lines += [f"%result = {call}", f"store {returns} %result, ptr %words"] if interface.returns else [call]
-    return "\n".join([*lines, "ret void", "}"])
+_INITIALISER_STEPS = 200_000_000
+_ONE_RUN_STEPS, _ONE_RUN_SECONDS = 100_000_000, 60
+_DOUBTS = (Kind.OVERFLOW, Kind.UNDEFINED, Kind.ZEROS, Kind.SHAPE)
+_FIRST, _SIZE, _REACHED, _WRITTEN = range(4)  # the fields of an object
 
 
-def _for_this_machine(source: Source) -> str:
-    text = re.sub(
-        r"^target datalayout = .*$|\b(thread_local(\(\w+\))?|arm_aapcs\w*cc) ", "", source.original, flags=re.M
-    )
-    text = re.sub(r"(?<= )((fast|reassoc|contract|arcp|afn|nsz|nnan|ninf) )+", "", text)
-    layout = Layout(source.function.data_layout)
-    if layout.pointer_bits == 32:
-        # Struct fields keep the size and alignment that they have on the target.
-        words = "ptr|double|i64" if layout.alignments["i64"] == 4 else "ptr"
-        field = re.compile(rf"(?<= )({words})\b")
-        text = re.sub(
-            r"(?<= = type ).*", lambda body: field.sub(lambda f: "i32" if f[1] == "ptr" else "[2 x i32]", body[0]), text
+@dataclass(frozen=True)
+class Arithmetic:
+    """Ways to vary what the language leaves open, to see what depends on it."""
+
+    other_nan: bool = False
+    noise: float = 0.0  # the largest relative error of a float result
+    seed: int = 0
+
+
+AS_WRITTEN = Arithmetic()
+
+
+def _reached_from(kernel: str, text: str) -> set[str]:
+    functions, found, pending = definitions(text), {kernel}, [kernel]
+    while pending:
+        new = {name for name in callees(functions[pending.pop()][1]) if name in functions} - found
+        found |= new
+        pending += new
+    return found
+
+
+class Reference:
+    def __init__(self, source: Source, interface: Interface, text: str | None = None) -> None:
+        """`text` is run in place of the code as written."""
+        import llvmlite.binding as llvm
+
+        text, kernel = text or source.as_written, source.function.name
+        first = initialisers(text)
+        text = reachable_part(text, [kernel, *first])
+        self.interface = interface
+        self._numbers = {symbol.name: 1 + at for at, symbol in enumerate(interface.buffers)}
+        shared = {symbol.name for symbol in interface.buffers if symbol.kind == "global"}
+        globals_ = {ir: self._numbers[name] for ir, name in global_names(source.function).items() if name in shared}
+        code = instrument(text, kernel, source.function.location, globals_, len(self._numbers) + 1)
+        self.sites, self.loops, self._variables = code.sites, code.loops, code.variables
+        self._first_local = max([len(self._numbers), *(each.number for each in code.variables)]) + 1
+        in_kernel = _reached_from(kernel, text)
+        self.code = "\n".join(body for name, (_, body) in definitions(text).items() if name in in_kernel)
+        self.branches: set[Branch] = {
+            (number, outcome)
+            for number, site in enumerate(code.sites)
+            for outcome in {Kind.GUARD: (False, True), Kind.CASE: (True,)}.get(site.kind, ())
+            if site.function in in_kernel
+        }
+        self._doubts = {number for number, site in enumerate(code.sites) if site.kind in _DOUBTS}
+
+        module = llvm.parse_assembly(code.text)
+        link(module)
+        self._engine = llvm.create_mcjit_compiler(module, host_machine())
+        self._engine.finalize_object()
+        signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+        self._call = signature(self._engine.get_function_address("cgra.call"))
+        self._entry = self._engine.get_function_address("cgra.entry")
+        self._objects = self._view("objects", np.int64, OBJECTS * 4).reshape(OBJECTS, 4)
+        self._marks = self._view("marks", np.uint8, len(code.sites))
+        self._trips = self._view("trips", np.uint8, len(code.loops) * TRIPS).reshape(-1, TRIPS)
+        self._rounds = self._view("rounds", np.int64, len(code.loops))
+        self._stopped = self._view("stopped", np.int64, 2)
+        self._words = {name: self._view(name, np.int64, 1) for name in ("steps_left", "next_object", "made_nan")}
+        self._words |= {name: self._view(name, np.uint64, 1) for name in ("nan", "random")}
+        self._words |= {"nan32": self._view("nan32", np.uint32, 1), "noise": self._view("noise", np.float64, 1)}
+        self._initialise(first, set(globals_))
+
+    def _view(self, name: str, dtype: Any, count: int) -> NDArray[Any]:
+        address = self._engine.get_global_value_address(f"cgra.{name}")
+        return np.frombuffer((ctypes.c_char * (count * np.dtype(dtype).itemsize)).from_address(address), dtype)
+
+    def _initialise(self, functions: list[str], shared: set[str]) -> None:
+        """Runs the initialisers. One that needs what we cannot link stops there, and the next runs."""
+        storage = {}
+        for each in self._variables:
+            if each.is_defined:
+                first = self._engine.get_global_value_address(f"cgra.variable{each.number}")
+                size = int(self._view(f"variable{each.number}.end", np.int64, 1)[0]) - first
+                self._objects[each.number, :2] = first, size
+                storage[each] = self._view(f"variable{each.number}", np.uint8, size)
+        for name in functions:
+            self._reset(_INITIALISER_STEPS, AS_WRITTEN)
+            self._call(self._engine.get_function_address(name), None)
+        names = {number: name for name, number in self._numbers.items()}
+        self.first_contents = {names[each.number]: held for each, held in storage.items() if each.name in shared}
+        own = [held for each, held in storage.items() if each.name not in shared and not each.is_constant]
+        self._snapshots = [(held, held.copy()) for held in own]
+
+    def _reset(self, most_steps: int, arithmetic: Arithmetic) -> None:
+        for state in (self._marks, self._trips, self._rounds, self._objects[: self._first_local, _REACHED:]):
+            state.fill(0)
+        # The other NaN differs in its sign and in all of its payload.
+        nan, nan32 = MADE_NAN[8], MADE_NAN[4]
+        if arithmetic.other_nan:
+            nan, nan32 = nan ^ 0x8007FFFFFFFFFFFF, nan32 ^ 0x803FFFFF
+        values = {"steps_left": most_steps, "next_object": self._first_local, "made_nan": 0, "nan": nan}
+        for name, value in (values | {"nan32": nan32, "noise": arithmetic.noise, "random": arithmetic.seed}).items():
+            self._words[name][0] = value
+
+    def _fault(self, memory: Memory) -> Fault:
+        site, pointer = self.sites[self._stopped[0]], int(self._stopped[1])
+        if site.kind not in (Kind.READ, Kind.WRITE):
+            return Fault(site)
+        number = pointer + (1 << SHIFT - 1) >> SHIFT
+        offset = pointer - (number << SHIFT)
+        if number <= 0:
+            return Fault(site, detail="through a null pointer")
+        if number > len(self._numbers):
+            names = (source_name(each.name).rpartition(".")[2] for each in self._variables if each.number == number)
+            name = next(names, "a local array")
+            return Fault(site, detail=f"byte {offset} of {name}, which has {self._objects[number, _SIZE]} bytes")
+        buffer = memory.buffers[self.interface.buffers[number - 1].name]
+        offset -= buffer.start - buffer.bounds[0]
+        symbol, unit = buffer.symbol, buffer.dtype.itemsize
+        count = (buffer.bounds[1] - buffer.start) // unit
+        elements = "1 element" if count == 1 else f"{count} elements"
+        return Fault(site, symbol.name, offset, f"{symbol.label}[{offset // unit}], but {symbol.label} has {elements}")
+
+    def _lengths(self) -> list[set[int]]:
+        found = []
+        for loop, seen, last in zip(self.loops, self._trips, self._rounds.tolist(), strict=True):
+            rounds = {last, *seen.nonzero()[0].tolist()} - {0}
+            found.append({each - 1 for each in rounds} if loop.tests_first else rounds)
+        return found
+
+    def run(self, memory: Memory, most_steps: int, arithmetic: Arithmetic = AS_WRITTEN) -> Trace:
+        """Changes `memory` as the kernel does."""
+        self._reset(most_steps, arithmetic)
+        for held, snapshot in self._snapshots:
+            held[:] = snapshot
+        base = np.frombuffer(memory.bytes, np.uint8).ctypes.data
+        objects: dict[tuple[int, int], int] = {}  # buffers that overlap are one object
+        pointers = {}
+        for name, number in self._numbers.items():
+            start, (low, high) = memory.buffers[name].start, memory.buffers[name].bounds
+            self._objects[number, :2] = base + low, high - low
+            pointers[name] = (objects.setdefault((low, high), number) << SHIFT) + start - low if start else 0
+        parameters = self.interface.parameters
+        words = (ctypes.c_uint64 * (len(parameters) + 1))()
+        for position, each in enumerate(parameters):
+            is_pointer = each.kind == "pointer"
+            words[position] = (
+                pointers[each.name] if is_pointer else scalars.to_bits(memory.scalars[each.name], each.type)
+            )
+
+        has_stopped = self._call(self._entry, words)
+        marks, table = self._marks.tolist(), self._objects[: self._first_local].tolist()
+        return Trace(
+            returned=scalars.from_bits(words[0], self.interface.returns) if self.interface.returns else None,
+            fault=self._fault(memory) if has_stopped else None,
+            steps=most_steps - int(self._words["steps_left"][0]),
+            branches=frozenset(branch for branch in self.branches if marks[branch[0]] >> branch[1] & 1),
+            doubts={number: self.sites[number] for number in self._doubts if marks[number] >> 1},
+            trips=self._lengths(),
+            reached={
+                name: max(0, table[pointer >> SHIFT][_REACHED] - pointer % (1 << SHIFT))
+                for name, pointer in pointers.items()
+            },
+            has_stored=any(table[number][_WRITTEN] for number in self._numbers.values()),
+            has_made_nan=bool(self._words["made_nan"][0]),
         )
-    return text
 
 
-def _resolve_declarations(module: Any, sizes: dict[str, int]) -> dict[str, Any]:
-    """The JIT crashes on a symbol that it cannot find, so each gets an address. Returns the storage made for that."""
-    import llvmlite.binding as llvm
-
-    library = (
-        ctypes.CDLL(ctypes.util.find_library("m") or "msvcrt")
-        if any(f.is_declaration and not f.name.startswith("llvm.") for f in module.functions)
-        else None
-    )
-    for function in module.functions:
-        if library and function.is_declaration and not function.name.startswith("llvm."):
-            found = getattr(library, function.name, library.abort)
-            llvm.add_symbol(function.name, ctypes.cast(found, ctypes.c_void_p).value)
-    storage = {
-        variable.name: ctypes.create_string_buffer(sizes.get(variable.name, 0) + 8)
-        for variable in module.global_variables
-        if variable.is_declaration
-    }
-    for name, buffer in storage.items():
-        llvm.add_symbol(name, ctypes.addressof(buffer))
-    return storage
-
-
-def _run(source: Source, memory: Memory) -> tuple[bytes, int]:
-    import llvmlite.binding as llvm
-
-    interface, text = memory.interface, _for_this_machine(source)
-    module = llvm.parse_assembly(f"{text}\n{_entry(text, source.function.name, interface)}")
-    spans = {
-        variable: slice(*memory.buffers[name].bounds)
-        for variable, name in global_names(source.function).items()
-        if memory.buffers[name].symbol.kind == "global"
-    }
-    storage = _resolve_declarations(module, {name: span.stop - span.start for name, span in spans.items()})
-    engine = llvm.create_mcjit_compiler(module, host_machine())
-    engine.finalize_object()
-
-    arena = ctypes.create_string_buffer(len(memory.bytes) + ALIGNMENT)
-    base = -(-ctypes.addressof(arena) // ALIGNMENT) * ALIGNMENT
-    ctypes.memmove(base, bytes(memory.bytes), len(memory.bytes))
-    homes = {
-        name: ctypes.addressof(storage[name]) if name in storage else engine.get_global_value_address(name)
-        for name in spans
-    }
-    for name, span in spans.items():
-        ctypes.memmove(homes[name], base + span.start, span.stop - span.start)
-    words = (ctypes.c_uint64 * (len(interface.parameters) + 1))()
-    for position, symbol in enumerate(interface.parameters):
-        is_pointer = symbol.kind == "pointer"
-        words[position] = (
-            base + memory.buffers[symbol.name].start
-            if is_pointer
-            else scalars.to_bits(memory.scalars[symbol.name], symbol.type)
-        )
-    ctypes.CFUNCTYPE(None, ctypes.c_void_p)(engine.get_function_address(_ENTRY))(words)
-    for name, span in spans.items():
-        ctypes.memmove(base + span.start, homes[name], span.stop - span.start)
-    return ctypes.string_at(base, len(memory.bytes)), words[0]
+def _run_once(source: Source, memory: Memory) -> tuple[bytearray, Trace]:
+    return memory.bytes, Reference(source, memory.interface).run(memory, _ONE_RUN_STEPS)
 
 
 def run_native(source: Source, memory: Memory) -> Payload | None:
     """Changes `memory` as the kernel does, and gives its result."""
     try:
-        after, result = isolated(partial(_run, source, memory), _SECONDS)
-    except (ChildDiedError, RuntimeError) as error:
+        after, trace = isolated(partial(_run_once, source, memory), _ONE_RUN_SECONDS)
+    except ChildDiedError as error:
         raise DataError(f"the original code could not be run natively on this data: {error}") from None
+    if trace.fault:
+        raise DataError(str(trace.fault))
     memory.bytes[:] = after
-    return scalars.from_bits(result, memory.interface.returns) if memory.interface.returns else None
+    return trace.returned

@@ -17,23 +17,11 @@ from cgra_map.offload.emit import library_files
 from cgra_map.offload.signature import Signature
 from cgra_map.output.limits import limits_of
 from cgra_map.output.summary import result_lines
+from cgra_map.verifier.mapped import Evidence, arguments_of
 from cgra_map.verifier.run.activity import count_activity
 from cgra_map.verifier.run.memory import Memory
-from cgra_map.verifier.run.simulate import Simulation
 from cgra_map.viz.dot import NoPictureError, annotated_dot, render_svg
 from cgra_map.viz.report import Picture, report_html
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What verification ran."""
-
-    memory: Memory  # before the run whose cycles are reported
-    simulation: Simulation
-    is_users_data: bool
-    data_sets: int
-    accesses_run: int
-    accesses: int
 
 
 @dataclass(frozen=True)
@@ -72,11 +60,7 @@ class Outcome:
         report |= {"cycles": evidence and evidence.simulation.cycles, "verified": True, "executed": bool(evidence)}
         if evidence:
             report["data"] = "given" if evidence.is_users_data else "generated"
-            report |= {
-                "data_sets": evidence.data_sets,
-                "accesses": evidence.accesses,
-                "accesses_run": evidence.accesses_run,
-            }
+            report |= {"arguments": arguments_of(evidence.memory)} | asdict(evidence.coverage)
             buffers = evidence.memory.buffers
             report["addresses"] = {name: buffer.start // evidence.memory.unit for name, buffer in buffers.items()}
             report["stall_cycles"] = sum(run.stalls for run in evidence.simulation.runs)
@@ -89,7 +73,8 @@ class Outcome:
 
     def dot(self, position: int) -> str:
         configuration, count = self.configurations[position], len(self.configurations)
-        bounds, which = configuration.bounds, f", configuration {position + 1} of {count}" * (count > 1)
+        bounds = configuration.bounds
+        which = f", configuration {position + 1} of {count}" if count > 1 else ""
         title = f"{configuration.graph.name} on {self.launch.array.name}{which}: II {configuration.program.ii}"
         critical = {(edge.source, edge.target) for edge in bounds.cycle if bounds.recurrence >= bounds.units}
         return annotated_dot(configuration.graph, configuration.program, title, critical)

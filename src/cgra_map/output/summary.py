@@ -2,50 +2,70 @@
 
 from typing import Any
 
+Line = tuple[str, str]  # a heading and its text
 
-def _verdict(report: dict[str, Any]) -> str:
-    if not report["executed"]:
-        return "the rule check passed; nothing was executed, since a bare graph has no data"
-    sets = f"{report['data_sets']} data set{'s' * (report['data_sets'] > 1)}"
-    match = "matches the original code" + " within fast-math tolerance" * report["fast_math"]
-    unused = report["accesses"] - report["accesses_run"]
-    return (
-        f"obeys the array's rules, and {match} on {sets}"
-        + f" ({unused} of {report['accesses']} accesses never ran)" * bool(unused)
-    )
+_MOST_GAPS = 3
 
 
-def result_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
-    """Each line's heading and text."""
+def _search_lines(report: dict[str, Any]) -> list[Line]:
+    if not report["stopped_by"]:
+        return []
+    return [("search", f"cut short by the {report['stopped_by']}; this is the best mapping found until then")]
+
+
+def _ii_lines(report: dict[str, Any]) -> list[Line]:
     proof = "optimal for this graph" if report["optimal"] else "not proven optimal"
-    unrolled = f"unrolled {report['unroll']}x, " * (report["unroll"] > 1)
-    lines = [
-        ("II", f"{report['ii']}, {proof}"),
-        ("bound", f"{report['lower_bound']}, set by {report['bound_set_by']}"),
-        ("graph", f"{unrolled}{report['operations']} operations, {report['utilisation']:.0%} of the slots"),
-    ]
+    return [("II", f"{report['ii']}, {proof}"), ("bound", f"{report['lower_bound']}, set by {report['bound_set_by']}")]
+
+
+def _graph_lines(report: dict[str, Any]) -> list[Line]:
+    unrolled = f"unrolled {report['unroll']}x, " if report["unroll"] > 1 else ""
+    lines = [("graph", f"{unrolled}{report['operations']} operations, {report['utilisation']:.0%} of the slots")]
     if len(stages := report["configurations"]) > 1:
-        lines.append(
-            ("runs as", f"{len(stages)} configurations, with II {', '.join(str(each['ii']) for each in stages)}")
-        )
-    if report["executed"]:
-        lines.append(("cycles", f"{report['cycles']:,} on the {report['data']} data"))
-        if report["stall_cycles"]:
-            remedy = "raise `memory: banks`, or change `interleave`"
-            lines.append(("stalls", f"{report['stall_cycles']:,} of those cycles are bank conflicts; {remedy}"))
-    elif report["unknown_opcodes"]:
+        iis = ", ".join(str(each["ii"]) for each in stages)
+        lines.append(("runs as", f"{len(stages)} configurations, with II {iis}"))
+    return lines
+
+
+def _run_lines(report: dict[str, Any]) -> list[Line]:
+    cycles = f"{report['cycles']:,} on the {report['data']} data"
+    if arguments := report.get("arguments"):
+        cycles += ", with " + ", ".join(f"{name} = {value}" for name, value in arguments.items())
+    lines = [("cycles", cycles)]
+    if report["stall_cycles"]:
+        remedy = "raise `memory: banks`, or change `interleave`"
+        lines.append(("stalls", f"{report['stall_cycles']:,} of those cycles are bank conflicts; {remedy}"))
+    match = (
+        "matches the original code within fast-math tolerance" if report["fast_math"] else "matches the original code"
+    )
+    sets = "1 data set" if report["data_sets"] == 1 else f"{report['data_sets']} data sets"
+    lines.append(("verified", f"obeys the array's rules, and {match} on {sets}"))
+    gaps = report.get("gaps", [])
+    lines += [("untested", gap) for gap in gaps[:_MOST_GAPS]]
+    if len(gaps) > _MOST_GAPS:
+        lines.append(("untested", f"and {len(gaps) - _MOST_GAPS} more; see `gaps` in report.json"))
+    return lines
+
+
+def _bare_lines(report: dict[str, Any]) -> list[Line]:
+    lines = []
+    if report["unknown_opcodes"]:
         lines.append(("opcodes", f"unknown, so placed on any tile: {', '.join(report['unknown_opcodes'])}"))
-    if report["stopped_by"]:
-        lines.append(("search", f"cut short by the {report['stopped_by']}; this is the best mapping found until then"))
-    return [*lines, ("verified", _verdict(report))]
+    return [*lines, ("verified", "the rule check passed; nothing was executed, since a bare graph has no data")]
 
 
-def summary_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
+def _lines(report: dict[str, Any], reasons: list[Line]) -> list[Line]:
+    checks = _run_lines(report) if report["executed"] else _bare_lines(report)
+    return [*_search_lines(report), *_ii_lines(report), *reasons, *_graph_lines(report), *checks]
+
+
+def result_lines(report: dict[str, Any]) -> list[Line]:
+    return _lines(report, [])
+
+
+def summary_lines(report: dict[str, Any]) -> list[Line]:
     """The result, with the reasons for its II after the bound."""
-    lines = result_lines(report)
-    reasons = [
-        line
-        for limit in report["limits"]
-        for line in (("limit", f"{limit['kind']}: {limit['cause']}"), ("to lift", limit["remedy"]))
-    ]
-    return [*lines[:2], *reasons, *lines[2:]]
+    reasons = []
+    for limit in report["limits"]:
+        reasons += [("limit", f"{limit['kind']}: {limit['cause']}"), ("to lift", limit["remedy"])]
+    return _lines(report, reasons)

@@ -1,0 +1,130 @@
+"""Runs the mapping and the reference on one data set, and judges the outcome."""
+
+import re
+from functools import cached_property
+
+from cgra_map.dfg.read.llvm.source import Source
+from cgra_map.verifier.mapped import Mapped, VerificationError, arguments_of, executed
+from cgra_map.verifier.reference.explain import explain
+from cgra_map.verifier.reference.mismatch import NOISE, Difference, Slack, first_difference
+from cgra_map.verifier.reference.native import AS_WRITTEN, Arithmetic, Reference
+from cgra_map.verifier.reference.sites import Kind, Trace
+from cgra_map.verifier.run.elastic import run_elastic
+from cgra_map.verifier.run.firing import DataError, EndlessError, RunError
+from cgra_map.verifier.run.memory import Data, Memory
+from cgra_map.verifier.run.simulate import Simulation
+
+_NOISY_RUNS = 8
+_SPARE_STEPS = 64
+_STALL_PATTERNS = 3
+_STALLED_CYCLES = 6_000  # for all the short runs together, since the elastic simulator is slow
+_SHORT_RUN = 5_000  # cycles
+
+
+class InconclusiveError(VerificationError):
+    """The mapping and the reference disagree, on data for which the language allows that."""
+
+
+class TooLongError(VerificationError):
+    """The run needs more cycles than the user allows."""
+
+
+def _with_arguments(memory: Memory, problem: object) -> str:
+    arguments = ", ".join(f"{name} = {value}" for name, value in arguments_of(memory).items())
+    return f"with {arguments}: {problem}" if arguments else str(problem)
+
+
+class Comparer:
+    def __init__(self, source: Source, reference: Reference, mapped: Mapped, most_cycles: int) -> None:
+        self.source, self.reference, self.mapped, self.most_cycles = source, reference, mapped, most_cycles
+        self.ignores_signs = bool(re.search(r" (fast|nsz) ", reference.code))
+        self.stalled_cycles = 0
+
+    @cached_property
+    def _optimised(self) -> Reference:
+        return Reference(self.source, self.mapped.interface, self.source.optimised)
+
+    def _expected(self, reference: Reference, before: Memory, trace: Trace, arithmetic: Arithmetic) -> Data | None:
+        memory = before.copy()
+        again = reference.run(memory, 4 * trace.steps + _SPARE_STEPS, arithmetic)
+        return None if again.fault else memory.outputs(again.returned)
+
+    def _difference(self, found: Data, expected: Data, before: Memory, trace: Trace) -> Difference | None:
+        zeros = self.ignores_signs or bool(trace.doubt(Kind.ZEROS))
+        difference = first_difference(found, expected, Slack(zeros))
+        if not difference or not self.mapped.interface.fast_math:
+            return difference
+        noises = [Arithmetic(noise=NOISE, seed=seed) for seed in range(_NOISY_RUNS)]
+        noisy = filter(None, (self._expected(self.reference, before, trace, each) for each in noises))
+        return first_difference(found, expected, Slack(zeros, [expected, *noisy]))
+
+    def _excuse(self, expected: Data, before: Memory, trace: Trace) -> str | None:
+        """Why a right mapping may still disagree with the reference on this data."""
+        if site := trace.doubt(Kind.UNDEFINED, Kind.ZEROS):
+            return f"{site.location} {site.kind.value}"
+        # An overflow wraps here as it does on the array, so it excuses only what LLVM's own passes change.
+        if site := trace.doubt(Kind.OVERFLOW):
+            optimised = self._expected(self._optimised, before, trace, AS_WRITTEN)
+            if not optimised or first_difference(optimised, expected):
+                return f"{site.location} {site.kind.value}"
+        if trace.has_made_nan:
+            other = self._expected(self.reference, before, trace, Arithmetic(other_nan=True))
+            if not other or first_difference(other, expected):
+                return "the result depends on the bits of a NaN that arithmetic made"
+        return None
+
+    def _cycles_allowed(self, trace: Trace) -> int:
+        """A mapping that takes every configuration from start to end for each step is not going to return."""
+        switch = self.mapped.array.description.switch_cycles
+        return (trace.steps + _SPARE_STEPS) * sum(each.length + each.ii + switch for each in self.mapped.programs)
+
+    def _under_stalls(self, before: Memory, expected: Data, simulation: Simulation, seeds: range) -> None:
+        for seed in seeds:
+            memory = before.copy()
+            try:
+                for position, run in executed(simulation):
+                    program = self.mapped.programs[position]
+                    returned = run_elastic(program, self.mapped.array, memory, run.iterations, seed)
+            except RunError as error:
+                raise VerificationError(_with_arguments(before, error)) from None
+            if difference := first_difference(memory.outputs(returned), expected):
+                problem = f"under random stalls, element {difference.index} of {difference.name} differs"
+                raise VerificationError(_with_arguments(before, problem))
+
+    def _stall_seeds(self, simulation: Simulation, is_main: bool) -> range:
+        if is_main:
+            return range(_STALL_PATTERNS if simulation.cycles < _SHORT_RUN else 1)
+        self.stalled_cycles += simulation.cycles + _STALLED_CYCLES // 12
+        return (
+            range(self.stalled_cycles, self.stalled_cycles + 1) if self.stalled_cycles < _STALLED_CYCLES else range(0)
+        )
+
+    def compare(self, before: Memory, trace: Trace, is_main: bool) -> Simulation:
+        """`trace` is of the reference on this data, and has no fault. So any fault here is the mapping's."""
+        expected = self._expected(self.reference, before, trace, AS_WRITTEN)
+        assert expected is not None, "the reference repeats itself"
+        after, allowed = before.copy(), self._cycles_allowed(trace)
+        try:
+            simulation = self.mapped.simulate(after, min(allowed, self.most_cycles))
+        except DataError as error:
+            problem = f"{error}; the original code does not"
+            if isinstance(error, EndlessError):
+                if allowed > self.most_cycles:
+                    raise TooLongError(_with_arguments(before, error)) from None
+                problem = f"the mapping has not returned after {allowed:,} cycles, though the original code ends"
+        except RunError as error:
+            raise VerificationError(_with_arguments(before, error)) from None
+        else:
+            found = after.outputs(simulation.returned)
+            if not (difference := self._difference(found, expected, before, trace)):
+                if self.mapped.array.is_elastic:
+                    self._under_stalls(before, found, simulation, self._stall_seeds(simulation, is_main))
+                return simulation
+            problem = ""
+        if excuse := self._excuse(expected, before, trace):
+            what = problem or "the mapping and the original code give different results"
+            raise InconclusiveError(_with_arguments(before, f"{what}, but on this data {excuse}"))
+        if not problem:
+            assert difference
+            problem = explain(difference, self.mapped, before, simulation)
+        raise VerificationError(_with_arguments(before, problem))
