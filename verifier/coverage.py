@@ -1,10 +1,10 @@
 """What the data sets that have passed reach, of the user's code and of the mapping."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from cgra_map.dfg.operations import LOADS, STORES
-from cgra_map.verifier.mapped import Coverage, Mapped, VerificationError, executed
+from cgra_map.verifier.mapped import Coverage, Mapped, executed
 from cgra_map.verifier.reference.native import Reference
 from cgra_map.verifier.reference.sites import Branch, Kind, Trace
 from cgra_map.verifier.run.simulate import Simulation
@@ -23,6 +23,7 @@ class Tally:
             if node.opcode in LOADS | STORES
         }
         self.unused = set(self.accesses)
+        self.unjudged: list[str] = []  # gaps that others have found
 
     def add(self, trace: Trace, simulation: Simulation) -> None:
         self.traces.append(trace)
@@ -66,10 +67,9 @@ class Tally:
             if longest < wanted:
                 yield f"{self.reference.loops[loop].location}: a loop never had more than {longest} iterations"
 
-    def coverage(self, governed: Iterable[int], objections: Sequence[VerificationError]) -> Coverage:
+    def coverage(self, governed: Iterable[int]) -> Coverage:
         """`governed` are the loops whose length an argument sets."""
-        unjudged = [f"a data set could not be judged, {each.args[0]}" for each in objections[:1]]
-        gaps = [*unjudged, *self._guard_gaps(), *self._mapping_gaps(), *self._length_gaps(governed)]
+        gaps = [*self.unjudged, *self._guard_gaps(), *self._mapping_gaps(), *self._length_gaps(governed)]
         return Coverage(
             data_sets=len(self.traces),
             accesses=len(self.accesses),

@@ -72,8 +72,11 @@ class _Test:
             held = self.reference.first_contents.get(symbol.name)
             if held is None or symbol.is_extern:
                 continue
-            if held[: len(symbol.initial)].tobytes() != symbol.initial or held[len(symbol.initial) :].any():
+            if held[: len(symbol.initial)].tobytes() == symbol.initial and not held[len(symbol.initial) :].any():
+                continue
+            if self.reference.has_initialised:
                 raise VerificationError(f"{symbol.label} does not start with what its initialisers give it")
+            self.tally.unjudged.append(f"the first contents of {symbol.label}: an initialiser needs another library")
 
     def compare(self, data_set: DataSet, is_main: bool) -> None:
         simulation = self.comparer.compare(self.prober.memory(data_set), data_set.trace, is_main)
@@ -84,6 +87,8 @@ class _Test:
         try:
             self.compare(data_set, is_main)
         except (InconclusiveError, TooLongError) as error:
+            if not self.objections:
+                self.tally.unjudged.append(f"some data could not be judged: {error.args[0]}")
             self.objections.append(error)
 
     def users_data(self, inputs: Inputs) -> DataSet:
@@ -157,7 +162,7 @@ class _Test:
             self.prober.data(shown),
             shown.recipe.overlaps,
             simulation,
-            self.tally.coverage(governed, self.objections),
+            self.tally.coverage(governed),
         )
 
 

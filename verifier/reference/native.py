@@ -110,9 +110,11 @@ class Reference:
                 size = int(self._view(f"variable{each.number}.end", np.int64, 1)[0]) - first
                 self._objects[each.number, :2] = first, size
                 storage[each] = self._view(f"variable{each.number}", np.uint8, size)
+        self.has_initialised = True
         for name in functions:
             self._reset(_INITIALISER_STEPS, AS_WRITTEN)
-            self._call(self._engine.get_function_address(name), None)
+            if self._call(self._engine.get_function_address(name), None):
+                self.has_initialised = False
         names = {number: name for name, number in self._numbers.items()}
         self.first_contents = {names[each.number]: held for each, held in storage.items() if each.name in shared}
         own = [held for each, held in storage.items() if each.name not in shared and not each.is_constant]
