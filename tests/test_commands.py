@@ -64,7 +64,7 @@ def test_a_failed_run_leaves_earlier_output(saved):
     before = {path: path.read_bytes() for path in (saved / "out").iterdir()}
     np.savez(saved / "in.npz", arg0=np.zeros(9, np.int32), arg1=np.zeros(24, np.int32), arg2=np.zeros(20, np.int32))
     done = command("cgra-map", GEMV, "--arch", "4x4", "--unroll", "1", "--inputs", "in.npz", "-o", "out", cwd=saved)
-    assert done.returncode == 1 and "reads a[9], but a has 9 elements" in done.stderr
+    assert done.returncode == 2 and "reads a[9], but a has 9 elements" in done.stderr
     assert {path: path.read_bytes() for path in (saved / "out").iterdir()} == before
     (saved / "result.npz").write_text("earlier")
     assert simulate(saved).returncode == 1 and (saved / "result.npz").read_text() == "earlier"

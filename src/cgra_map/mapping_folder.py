@@ -29,7 +29,7 @@ _OPENINGS = {
     "report.html": rb"<!DOCTYPE html>.{,1000}--memory: #\w+; --address: ",
     LAUNCH_FILE: rb'\{\s+"format_version": \d+,\s+"configurations": ',
 }
-_MACHINE_OPENINGS = {"bound.yaml": _OPENINGS["instructions.yaml"], "memory.json": rb'\{"0": \['}
+_MACHINE_OPENINGS = {"bound.yaml": rb"(#[^\n]*\n)*" + _OPENINGS["instructions.yaml"], "memory.json": rb'\{"0": \['}
 
 
 def _recognised(folder: Path) -> list[Path]:
