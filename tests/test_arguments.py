@@ -60,7 +60,7 @@ def simulated(folder, mapping, **data):
 
 def test_a_data_file_says_null_and_outputs_can_be_fed_back(tmp_path):
     source = "int f(int *y, int *a, int *b) { y[0] += a == b ? 1 : 100; return b ? *b : -1; }"
-    f = map_source(tmp_path, source)
+    f = map_source(tmp_path, source, inputs={"arg0": ints(0), "arg1": None, "arg2": "null"})
     outputs = simulated(tmp_path, f, **simulated(tmp_path, f, arg0=ints(5), arg1="null", arg2="null"))
     assert (outputs["arg0"], outputs["return"]) == (7, -1)
 
