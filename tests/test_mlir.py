@@ -4,10 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 from cgra_map import Mapping, map_kernel
-from cgra_map.commands.map import main
 from cgra_map.dfg.errors import InputError
 from cgra_map.dfg.read.mlir.convert import INSTALL_HINT, find_tools
 from cgra_map.sweep.points import read_kernels
@@ -139,9 +137,9 @@ def test_refusals_give_the_name_and_line(tmp_path: Path, parameter: str, operati
     kernel.write_text(
         f"func.func private @other(memref<4xf32>)\nfunc.func @k(%p: {parameter}) {{\n{operation}\nreturn\n}}"
     )
-    result = CliRunner().invoke(main, [str(kernel), "--arch", "4x4", "-o", str(tmp_path / "out")])
-    assert result.exit_code == 2
-    assert message in result.stderr
+    with pytest.raises(InputError) as refusal:
+        map_kernel(kernel)
+    assert message in str(refusal.value)
 
 
 @needs_tools
@@ -157,7 +155,7 @@ def test_function_is_chosen_by_name(tmp_path: Path) -> None:
 
 @needs_tools
 def test_sweep_points_need_no_mlir_tools(tmp_path: Path) -> None:
-    (kernel,) = read_kernels([KERNELS / "mlir" / "distance.mlir"], [])
+    (kernel,) = read_kernels([KERNELS / "mlir" / "distance.mlir"], None, [])
     assert kernel.file_name == "distance.ll"
     (tmp_path / kernel.file_name).write_bytes(kernel.content)
     with pytest.raises(InputError, match="takes 256 bytes"):
