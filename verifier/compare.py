@@ -8,7 +8,7 @@ from cgra_map.verifier.mapped import Mapped, VerificationError, arguments_of, ex
 from cgra_map.verifier.reference.explain import explain
 from cgra_map.verifier.reference.mismatch import NOISE, Difference, Slack, first_difference
 from cgra_map.verifier.reference.native import AS_WRITTEN, Arithmetic, Reference
-from cgra_map.verifier.reference.sites import Kind, Trace
+from cgra_map.verifier.reference.sites import Kind, Site, Trace
 from cgra_map.verifier.run.elastic import run_elastic
 from cgra_map.verifier.run.firing import DataError, EndlessError, RunError
 from cgra_map.verifier.run.memory import Data, Memory
@@ -51,26 +51,24 @@ class Comparer:
 
     def _difference(self, found: Data, expected: Data, before: Memory, trace: Trace) -> Difference | None:
         zeros = self.ignores_signs or bool(trace.doubt(Kind.ZEROS))
-        difference = first_difference(found, expected, Slack(zeros))
-        if not difference or not self.mapped.interface.fast_math:
-            return difference
-        noises = [Arithmetic(noise=NOISE, seed=seed) for seed in range(_NOISY_RUNS)]
-        noisy = filter(None, (self._expected(self.reference, before, trace, each) for each in noises))
-        return first_difference(found, expected, Slack(zeros, [expected, *noisy]))
+        if not first_difference(found, expected, Slack(zeros)):
+            return None
+        other = self._expected(self.reference, before, trace, Arithmetic(other_choices=True))
+        noisy = []
+        if self.mapped.interface.fast_math:
+            noises = [Arithmetic(noise=NOISE, seed=seed) for seed in range(_NOISY_RUNS)]
+            noisy = [expected, *filter(None, (self._expected(self.reference, before, trace, each) for each in noises))]
+        return first_difference(found, expected, Slack(zeros, other, noisy))
 
-    def _excuse(self, expected: Data, before: Memory, trace: Trace) -> str | None:
-        """Why a right mapping may still disagree with the reference on this data."""
-        if site := trace.doubt(Kind.UNDEFINED, Kind.ZEROS):
-            return f"{site.location} {site.kind.value}"
+    def _excuse(self, expected: Data, before: Memory, trace: Trace) -> Site | None:
+        """Where the kernel's undefined behaviour lets a right mapping disagree with the reference."""
+        if site := trace.doubt(Kind.UNDEFINED):
+            return site
         # An overflow wraps here as it does on the array, so it excuses only what LLVM's own passes change.
         if site := trace.doubt(Kind.OVERFLOW):
             optimised = self._expected(self._optimised, before, trace, AS_WRITTEN)
             if not optimised or first_difference(optimised, expected):
-                return f"{site.location} {site.kind.value}"
-        if trace.has_made_nan:
-            other = self._expected(self.reference, before, trace, Arithmetic(other_nan=True))
-            if not other or first_difference(other, expected):
-                return "the result depends on the bits of a NaN that arithmetic made"
+                return site
         return None
 
     def _cycles_allowed(self, trace: Trace) -> int:
@@ -99,32 +97,35 @@ class Comparer:
             range(self.stalled_cycles, self.stalled_cycles + 1) if self.stalled_cycles < _STALLED_CYCLES else range(0)
         )
 
+    def _simulated(self, memory: Memory, trace: Trace) -> Simulation:
+        allowed = self._cycles_allowed(trace)
+        try:
+            return self.mapped.simulate(memory, min(allowed, self.most_cycles))
+        except EndlessError as error:
+            if allowed > self.most_cycles:
+                raise TooLongError(_with_arguments(memory, error)) from None
+            raise DataError(f"the mapping has not returned after {allowed:,} cycles") from None
+
     def compare(self, before: Memory, trace: Trace, is_main: bool) -> Simulation:
         """`trace` is of the reference on this data, and has no fault. So any fault here is the mapping's."""
-        expected = self._expected(self.reference, before, trace, AS_WRITTEN)
+        expected, after = self._expected(self.reference, before, trace, AS_WRITTEN), before.copy()
         assert expected is not None, "the reference repeats itself"
-        after, allowed = before.copy(), self._cycles_allowed(trace)
+
+        def failure(problem: str) -> VerificationError:
+            if site := self._excuse(expected, before, trace):
+                cause = f"the mapping and the original code disagree, but {site.location} {site.kind.value}"
+                return InconclusiveError(_with_arguments(before, cause))
+            return VerificationError(_with_arguments(before, problem))
+
         try:
-            simulation = self.mapped.simulate(after, min(allowed, self.most_cycles))
+            simulation = self._simulated(after, trace)
         except DataError as error:
-            problem = f"{error}; the original code does not"
-            if isinstance(error, EndlessError):
-                if allowed > self.most_cycles:
-                    raise TooLongError(_with_arguments(before, error)) from None
-                problem = f"the mapping has not returned after {allowed:,} cycles, though the original code ends"
+            raise failure(f"{error}; the original code has no such fault") from None
         except RunError as error:
             raise VerificationError(_with_arguments(before, error)) from None
-        else:
-            found = after.outputs(simulation.returned)
-            if not (difference := self._difference(found, expected, before, trace)):
-                if self.mapped.array.is_elastic:
-                    self._under_stalls(before, found, simulation, self._stall_seeds(simulation, is_main))
-                return simulation
-            problem = ""
-        if excuse := self._excuse(expected, before, trace):
-            what = problem or "the mapping and the original code give different results"
-            raise InconclusiveError(_with_arguments(before, f"{what}, but on this data {excuse}"))
-        if not problem:
-            assert difference
-            problem = explain(difference, self.mapped, before, simulation)
-        raise VerificationError(_with_arguments(before, problem))
+        found = after.outputs(simulation.returned)
+        if difference := self._difference(found, expected, before, trace):
+            raise failure(explain(difference, self.mapped, before, simulation))
+        if self.mapped.array.is_elastic:
+            self._under_stalls(before, found, simulation, self._stall_seeds(simulation, is_main))
+        return simulation

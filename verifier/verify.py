@@ -111,6 +111,7 @@ class _Test:
         explorer.at_lengths()
         explorer.at_edges()
         if min(base.trace.steps for base in explorer.bases) <= _NOMINAL_STEPS:
+            explorer.at_offsets()
             explorer.with_values()
             explorer.with_pointers()
             explorer.for_guards(main.trace.branches)
@@ -154,6 +155,9 @@ class _Test:
         self.compare_until_everything_has_run()
         if not self.tally.has_seen_work:
             raise self.without_data()
+        unjudged = [each for each in self.objections if isinstance(each, InconclusiveError)]
+        if len(unjudged) > sum(trace.does_work for trace in self.tally.traces) and self.request.inputs is None:
+            raise VerificationError(f"{unjudged[0].args[0]}, as on most generated data; give data with --inputs")
         if self.request.inputs is None and not main.trace.does_work:
             main = max((data_set for data_set, _ in self.passed), key=lambda each: each.trace.steps)
         shown, simulation = max(self.passed, key=lambda passed: (passed[0] is main, passed[1].cycles))

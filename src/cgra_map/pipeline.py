@@ -1,6 +1,8 @@
 """The whole job: read, lower, map, verify."""
 
+import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +21,7 @@ from cgra_map.mapper.search import Search, compile_search
 from cgra_map.offload.signature import c_signature
 from cgra_map.output.outcome import Outcome
 from cgra_map.output.passes import pass_files
-from cgra_map.verifier.mapped import Mapped
+from cgra_map.verifier.mapped import Mapped, VerificationError
 from cgra_map.verifier.run.memory import Inputs, Memory, Overlaps
 from cgra_map.verifier.run.simulate import DEFAULT_MAX_CYCLES
 from cgra_map.verifier.verify import Request, check_rules, verify
@@ -63,6 +65,17 @@ def _factors(configurations: list[Configuration]) -> set[int]:
     return {factor for each in unrollings for factor in (each.factor, each.jam) if factor > 1}
 
 
+def _read_back(files: dict[str, str]) -> Launch:
+    """The files are what users run, so they are what is verified."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        try:
+            return Launch.read(Path(folder))
+        except InputError as error:
+            raise VerificationError(str(error).replace(f"{folder}{os.sep}", "")) from None
+
+
 def _map_bare_graph(path: Path, array: Array, options: Options, started: float) -> Outcome:
     if options.inputs or options.function or options.aliases or (options.unroll or 1) > 1:
         raise InputError(
@@ -100,12 +113,20 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
         sys.setrecursionlimit(previous_limit)
 
     options.progress("verifying")
-    programs = [each.program.located(each.graph) for each in configurations]
     least_cycles, is_exact = _known_cycles(configurations, array)
-    graphs, factors = [each.graph for each in configurations], _factors(configurations)
-    mapped = Mapped(interface, graphs, programs, array, factors, nominal_trips(program.body), least_cycles)
-    evidence = verify(source, mapped, Request(options.inputs, options.overlaps, options.seed, options.max_cycles))
+    programs = [each.program.located(each.graph) for each in configurations]
     launch = Launch(array, programs, interface, least_cycles if is_exact else None)
+    saved, graphs = _read_back(launch.files()), [each.graph for each in configurations]
+    mapped = Mapped(
+        saved.executable_interface(),
+        graphs,
+        [each.located(graph) for each, graph in zip(saved.programs, graphs, strict=True)],
+        array,
+        _factors(configurations),
+        nominal_trips(program.body),
+        least_cycles,
+    )
+    evidence = verify(source, mapped, Request(options.inputs, options.overlaps, options.seed, options.max_cycles))
     seconds = time.perf_counter() - started
     return Outcome(
         launch, configurations, evidence, options.seed, search.budget.stopped_by, seconds, path, passes, signature

@@ -32,6 +32,7 @@ _VALUE_STYLES = (
 )
 _UNEVEN_ARGUMENTS = ((21, 19, 18), (2, 13, 24, 35), (9, 3, 1), (67, 5, 2), (0, 1, 2), (1, 0))
 _OVERLAPS = (0, 1, -1, 2, -3, 5)  # in elements
+_EDGES = (0, 1, -1)
 _SHORT_LENGTHS = (1, 2, 3, 5)
 _TRIES = 6  # choices of the other arguments, for one length
 _GUARD_TRIES = 120
@@ -142,20 +143,24 @@ class Explorer:
                 best = found
         return best
 
+    def _slopes_of(self, base: DataSet, name: str) -> dict[int, float]:
+        number, before = base.recipe.numbers[name], _longest(base.trace)
+        for change in (-(number // 2), -1, 1, 4, 64) if base.trace.steps <= _LONGEST_RUN else ():
+            if change and (found := self._probe(base.recipe.with_numbers({name: number + change}), _LONGEST_RUN)):
+                after = _longest(found.trace)
+                if moved := [loop for loop, length in enumerate(after) if length != before[loop]]:
+                    return {loop: (after[loop] - before[loop]) / change for loop in moved}
+        return {}
+
     def start_from(self, bases: Sequence[DataSet]) -> None:
         """Learns which arguments set the length of which loops."""
         self.bases = list(bases)
         self.bases = [self._shortened(base) for base in bases]
         self.short_run = max(_SHORT_RUN, 2 * min(base.trace.steps for base in self.bases))
         for base in self.bases:
-            for name, number in base.recipe.numbers.items():
-                for change in (-(number // 2), -1, 4, 1):
-                    if not change or name in self.slopes or base.trace.steps > _LONGEST_RUN:
-                        continue
-                    found = self._probe(base.recipe.with_numbers({name: number + change}), _LONGEST_RUN)
-                    pairs = zip(_longest(base.trace), _longest(found.trace), strict=True) if found else ()
-                    if slopes := {loop: (new - old) / change for loop, (old, new) in enumerate(pairs) if new != old}:
-                        self.slopes[name] = slopes
+            for name in base.recipe.numbers:
+                if name not in self.slopes and (slopes := self._slopes_of(base, name)):
+                    self.slopes[name] = slopes
         # The other integers are powers of two so far, which hide low bits and keep strided accesses apart.
         first = self.bases[0]
         others = [name for name in first.recipe.numbers if name not in self.slopes]
@@ -237,6 +242,31 @@ class Explorer:
                 self._keep(found)
                 if not found and length > max(_SHORT_LENGTHS):
                     given_up.add((name, loop))
+                # A loop with a stride has one length for several values of its bound.
+                if found and (stride := round(1 / abs(self.slopes[name][loop]))) > 1:
+                    beside = found.recipe.numbers[name] + self.random.randrange(1, stride)
+                    self._keep(self._probe(found.recipe.with_numbers({name: beside}), self.short_run))
+
+    def at_offsets(self) -> None:
+        """The other integers. One that moves an access is a distance, a stride or the size of a copy."""
+        base = self._fullest()
+        others = [each.name for each in self.integers if each.name not in self.slopes]
+
+        def moves_accesses(name: str) -> bool:
+            changed = (self._probe(base.recipe.with_numbers({name: number}), self.short_run) for number in (2, 7))
+            return any(not each or each.trace.reached != base.trace.reached for each in changed)
+
+        pools = {name: [*_EDGES, *self.lengths[2:], 4, 8] if moves_accesses(name) else _EDGES for name in others}
+        for turn, _ in zip(range(max(map(len, pools.values()), default=0)), self._budget(), strict=False):
+            best = base
+            for at, (name, pool) in enumerate(pools.items()):
+                numbers = {name: pool[(turn + at) % len(pool)]}
+                found = self._probe(best.recipe.with_numbers(numbers), 2 * self.short_run)
+                if found and found.trace.does_work < best.trace.does_work:
+                    self._keep(found)  # it would hide what the next argument does
+                elif found:
+                    best = found
+            self._keep(best)
 
     def at_edges(self) -> None:
         """Lengths that are negative, or huge if unsigned; and all of them 0, or 1."""

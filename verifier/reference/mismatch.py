@@ -27,6 +27,7 @@ class Slack:
     """How results may differ."""
 
     zeros: bool = False  # whether a zero may have either sign
+    other: Data | None = None  # the reference's, with other choices; what they change may be anything
     noisy: Sequence[Data] = field(default_factory=list)  # for fast math: the reference's, with `NOISE` in each step
 
 
@@ -49,6 +50,12 @@ def _excused_bytes(ours: NDArray[np.uint8], right: NDArray[np.uint8], zeros: boo
     return excused
 
 
+def _same(ours: NDArray[Any], right: NDArray[Any], zeros: bool) -> NDArray[Any]:
+    may_hold_floats = right.dtype.kind not in "iu" or right.itemsize == 1
+    equal = (_bytes(ours) == _bytes(right)) | _excused_bytes(_bytes(ours), _bytes(right), zeros and may_hold_floats)
+    return np.asarray(equal.reshape(-1, right.itemsize).all(axis=1))
+
+
 def _within_noise(ours: NDArray[Any], right: NDArray[Any], noisy: list[NDArray[Any]]) -> NDArray[Any]:
     if right.dtype.kind not in "fc":  # such as an index that a comparison of floats chose, or part of a struct
         moved = np.any([_bytes(each) != _bytes(right) for each in noisy], axis=0)
@@ -69,10 +76,9 @@ def first_difference(found: Data, expected: Data, slack: Slack | None = None) ->
         if found[name].tobytes() == expected[name].tobytes():
             continue
         ours, right = found[name].ravel(), expected[name].ravel()
-        may_hold_floats = right.dtype.kind not in "iu" or right.itemsize == 1
-        equal = _bytes(ours) == _bytes(right)
-        equal |= _excused_bytes(_bytes(ours), _bytes(right), slack.zeros and may_hold_floats)
-        same = equal.reshape(-1, right.itemsize).all(axis=1)
+        same = _same(ours, right, slack.zeros)
+        if slack.other:
+            same |= ~_same(slack.other[name].ravel(), right, slack.zeros)
         if slack.noisy:
             same |= _within_noise(ours, right, [each[name].ravel() for each in slack.noisy])
         if not same.all():

@@ -38,7 +38,7 @@ _FIRST, _SIZE, _REACHED, _WRITTEN = range(4)  # the fields of an object
 class Arithmetic:
     """Ways to vary what the language leaves open, to see what depends on it."""
 
-    other_nan: bool = False
+    other_choices: bool = False  # of the NaN that arithmetic makes, and of the least or greatest of two zeros
     noise: float = 0.0  # the largest relative error of a float result
     seed: int = 0
 
@@ -92,7 +92,7 @@ class Reference:
         self._trips = self._view("trips", np.uint8, len(code.loops) * TRIPS).reshape(-1, TRIPS)
         self._rounds = self._view("rounds", np.int64, len(code.loops))
         self._stopped = self._view("stopped", np.int64, 2)
-        self._words = {name: self._view(name, np.int64, 1) for name in ("steps_left", "next_object", "made_nan")}
+        self._words = {name: self._view(name, np.int64, 1) for name in ("steps_left", "next_object")}
         self._words |= {name: self._view(name, np.uint64, 1) for name in ("nan", "random")}
         self._words |= {"nan32": self._view("nan32", np.uint32, 1), "noise": self._view("noise", np.float64, 1)}
         self._initialise(first, set(globals_))
@@ -125,9 +125,9 @@ class Reference:
             state.fill(0)
         # The other NaN differs in its sign and in all of its payload.
         nan, nan32 = MADE_NAN[8], MADE_NAN[4]
-        if arithmetic.other_nan:
+        if arithmetic.other_choices:
             nan, nan32 = nan ^ 0x8007FFFFFFFFFFFF, nan32 ^ 0x803FFFFF
-        values = {"steps_left": most_steps, "next_object": self._first_local, "made_nan": 0, "nan": nan}
+        values = {"steps_left": most_steps, "next_object": self._first_local, "nan": nan}
         for name, value in (values | {"nan32": nan32, "noise": arithmetic.noise, "random": arithmetic.seed}).items():
             self._words[name][0] = value
 
@@ -191,7 +191,6 @@ class Reference:
                 for name, pointer in pointers.items()
             },
             has_stored=any(table[number][_WRITTEN] for number in self._numbers.values()),
-            has_made_nan=bool(self._words["made_nan"][0]),
         )
 
 

@@ -11,7 +11,6 @@
 @cgra.stopped = global [2 x i64] zeroinitializer  ; the site, and the pointer if it is an access
 @cgra.nan = global i64 0
 @cgra.nan32 = global i32 0
-@cgra.made_nan = global i64 0
 @cgra.noise = global double 0.0
 @cgra.random = global i64 0
 @cgra.spare = global i64 0  ; for lanes that are masked off
@@ -174,7 +173,6 @@ define double @cgra.result.double(double %exact) {
   %is_nan = fcmp uno double %exact, 0.0
   br i1 %is_nan, label %nan, label %number
 nan:
-  store i64 1, ptr @cgra.made_nan
   %marked = load double, ptr @cgra.nan
   ret double %marked
 number:
@@ -187,7 +185,6 @@ define float @cgra.result.float(float %exact) {
   %is_nan = fcmp uno float %exact, 0.0
   br i1 %is_nan, label %nan, label %number
 nan:
-  store i64 1, ptr @cgra.made_nan
   %marked = load float, ptr @cgra.nan32
   ret float %marked
 number:

@@ -62,7 +62,6 @@ class Trace:
     trips: list[set[int]]  # for each loop, the lengths that it had
     reached: dict[str, int]  # bytes from the start of each buffer
     has_stored: bool  # in the caller's memory
-    has_made_nan: bool
 
     def doubt(self, *kinds: Kind) -> Site | None:
         return next((site for site in self.doubts.values() if site.kind in kinds), None)

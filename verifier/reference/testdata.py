@@ -64,12 +64,15 @@ class Recipe:
 
 
 def compared_constants(code: str) -> tuple[list[int], list[float]]:
-    """The integers and floats that the IR's comparisons, switches, minima and maxima name."""
+    """The integers and floats that the IR's comparisons, switches, minima and maxima name, and multiples of
+    its divisors."""
     lines = "\n".join(re.findall(r"^.*(?:= [if]cmp |, label |@llvm\.(?:[su]?m(?:in|ax))).*$", code, re.M))
     lines = re.sub(r"[%@!#][-\w.$]+|<\d+ x ", "", lines)
     floats = {float(each) for each in re.findall(r"-?\d\.\d+e[-+]\d+", lines)}
     floats |= {struct.unpack(">d", bytes.fromhex(each))[0] for each in re.findall(r"\b0x([0-9A-F]{16})\b", lines)}
     integers = {int(each) for each in re.findall(r"(?<= )-?\d+(?=[,)]|$)", lines, re.M)}
+    divisors = map(int, re.findall(r"= [su](?:div|rem) .*?, (-?\d+)\b", code))
+    integers |= {divisor * multiple for divisor in divisors for multiple in (1, 2, 3, 1000)}
     return sorted(integers), sorted(each for each in floats if math.isfinite(each))
 
 
@@ -111,7 +114,9 @@ class Cook:
         if style is Style.WIDE and dtype.kind == "f":
             return random.uniform(-1, 1, count) * 10.0 ** other.integers(-_MOST_DECADES, _MOST_DECADES, count)
         if style is Style.WIDE:
-            return random.integers(0, 1 << 64, count, np.uint64)
+            bits = 8 * dtype.itemsize
+            shifts = np.maximum(0, other.integers(-bits, bits, count))  # half are of full size
+            return random.integers(-(1 << bits - 1), 1 << bits - 1, count, np.int64) >> shifts
         low, high = _RANGES[style]
         numbers: NDArray[Any] = random.integers(low, high + 1, count)
         if style is Style.RISING:

@@ -281,13 +281,20 @@ class Watcher:
             self.mark(Kind.UNDEFINED, self.compare("icmp eq", type_, value, 0), type_)
         elif _ROUNDS_TO_INTEGER.match(callee):
             self.check_conversion(arguments[0], 32, is_signed=True)
-        elif _OPEN_AT_ZERO.match(callee):
-            (type_, a), (_, b) = map(_typed, arguments)
-            if integer := {"float": "i32", "double": "i64"}.get(_lane(type_)):
-                words = _like(type_, integer)
-                x, y = (self.value(f"bitcast {type_} {each} to {words}") for each in (a, b))
-                is_equal, differs = self.value(f"fcmp oeq {type_} {a}, {b}"), self.value(f"icmp ne {words} {x}, {y}")
-                self.mark(Kind.ZEROS, self.value(f"and {_like(type_, 'i1')} {is_equal}, {differs}"), type_)
+
+    def either_zero(self, call: str, arguments: list[str]) -> str:
+        """The least of 0 and -0 may be either. When the other NaN is chosen, so is the other zero."""
+        (type_, a), (_, b) = map(_typed, arguments)
+        if not (integer := {"float": "i32", "double": "i64"}.get(_lane(type_))):
+            return call
+        words, truth = _like(type_, integer), _like(type_, "i1")
+        x, y = (self.value(f"bitcast {type_} {each} to {words}") for each in (a, b))
+        is_equal, differs = self.value(f"fcmp oeq {type_} {a}, {b}"), self.value(f"icmp ne {words} {x}, {y}")
+        is_open = self.value(f"and {truth} {is_equal}, {differs}")
+        self.mark(Kind.ZEROS, is_open, type_)
+        result, is_other = self.value(call), self.compare("icmp slt", "i64", self.value("load i64, ptr @cgra.nan"), 0)
+        zero = self.value(f"select i1 {is_other}, {type_} {self.value(f'fneg {type_} {result}')}, {type_} {result}")
+        return f"select {truth} {is_open}, {type_} {zero}, {type_} {result}"
 
     def real_argument(self, callee: str, arguments: list[str], position: int) -> str:
         """Code that is not instrumented needs real addresses."""
@@ -330,6 +337,8 @@ class Watcher:
         real = [self.real_argument(callee, arguments, position) for position in range(len(arguments))]
         after = found[4][len(", ".join(arguments)) :]
         call = f"{opcode} {found[1]} {found[2]}{found[3]}({', '.join(real)}{after}"
+        if is_library and _OPEN_AT_ZERO.match(callee):
+            call = self.either_zero(call, arguments)
         returns = re.search(r"(<\d+ x \w+>|\w+)$", found[1])
         if is_library and callee and returns and opcode == "call" and not _KEEPS_BITS.match(callee):
             return self.float_result(returns[1], call, flags)
