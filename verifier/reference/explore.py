@@ -35,7 +35,7 @@ _OVERLAPS = (0, 1, -1, 2, -3, 5)  # in elements
 _EDGES = (0, 1, -1)
 _SHORT_LENGTHS = (1, 2, 3, 5)
 _TRIES = 6  # choices of the other arguments, for one length
-_GUARD_TRIES = 120
+_GUARD_TRIES = 400
 
 
 def telling_lengths(factors: Collection[int]) -> list[int]:
@@ -211,7 +211,7 @@ class Explorer:
         nearest = None
         for base in self.bases if length % 2 else self.bases[::-1]:
             for others, most_steps in self._others(length, longest_other):
-                recipe = replace(base.recipe.with_numbers(others), draw=length % 3)
+                recipe = base.recipe.with_numbers(others).redrawn(length % 3)
                 found = self._with_length(recipe, name, loop, length, most_steps)
                 if (
                     found
@@ -286,7 +286,7 @@ class Explorer:
         names = [each.name for each in self.symbols if each.name not in self.slopes]
 
         def tried(current: DataSet, changed: Sequence[str], style: Style) -> DataSet | None:
-            recipe = replace(current.recipe, draw=draw) if current is base and len(changed) > 1 else current.recipe
+            recipe = current.recipe.redrawn(draw, changed)
             for name in changed:
                 recipe = recipe.with_style(name, style)
             found = self._probe(recipe, 2 * self.short_run)
@@ -334,7 +334,7 @@ class Explorer:
             self._keep(self._probe(replace(base, overlaps=overlaps), 2 * self.short_run))
 
     def _mutated(self, recipe: Recipe, draw: int) -> Recipe:
-        styles = [Style.COMPARED] * 6 + [each for each in Style if each not in (Style.KEPT, Style.NULL)]
+        styles = [Style.COMPARED, Style.FEW] * 5 + [each for each in Style if each not in (Style.KEPT, Style.NULL)]
         constants = [each + step for each in self.prober.cook.integers for step in (-1, 0, 0, 1)]
         share = self.random.choice((0.2, 0.5, 1))
         for symbol in self.symbols:
@@ -344,8 +344,8 @@ class Explorer:
                 pool = self.random.choice((self.lengths, constants or self.lengths))
                 recipe = recipe.with_numbers({symbol.name: self.random.choice(pool)})
             else:
-                recipe = recipe.with_style(symbol.name, self.random.choice(styles))
-        return replace(recipe, draw=draw)
+                recipe = recipe.with_style(symbol.name, self.random.choice(styles)).redrawn(draw, [symbol.name])
+        return recipe
 
     def for_guards(self, covered: Collection[Branch]) -> None:
         """Mutates what has been found, and keeps whatever sends a guard a new way."""

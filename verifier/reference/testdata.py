@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
@@ -29,6 +29,7 @@ class Style(Enum):
     WIDE = auto()  # every bit of an integer, and floats of many magnitudes
     SPECIAL = auto()  # the ends of an integer's range; zeros of both signs, infinities and NaNs
     COMPARED = auto()  # at and beside the constants that the kernel compares with
+    FEW = auto()  # a few of those, so that several tests can hold at once
     KEPT = auto()  # the user's data, or a global's own first contents
     NULL = auto()
 
@@ -44,6 +45,7 @@ _RANGES = {
 }
 _SPECIAL_FLOATS = (0.0, -0.0, 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.5, 1e-40, -1e-310)
 _NANS = {4: (0x7FC00123, 0xFFC12340, 0x7FA00001), 8: (0x7FF8000000000123, 0xFFF8123400000000, 0x7FF4000000000001)}
+_FEW = 3
 _MOST_DECADES = 6
 _MOST_FRESH_ELEMENTS = 65_521  # longer buffers repeat; a prime, so that no usual stride meets the period
 
@@ -53,7 +55,10 @@ class Recipe:
     styles: Mapping[str, Style]
     numbers: Mapping[str, int] = field(default_factory=dict)  # integer arguments that are set outright
     overlaps: Overlaps = field(default_factory=dict)
-    draw: int = 0  # which random numbers
+    draws: Mapping[str, int] = field(default_factory=dict)  # which random numbers each has, if not the first
+
+    def redrawn(self, draw: int, names: Iterable[str] | None = None) -> "Recipe":
+        return replace(self, draws={**self.draws, **dict.fromkeys(self.styles if names is None else names, draw)})
 
     def with_numbers(self, numbers: Mapping[str, int]) -> "Recipe":
         return replace(self, numbers={**self.numbers, **numbers})
@@ -108,8 +113,10 @@ class Cook:
 
     def _numbers(self, style: Style, dtype: np.dtype[Any], count: int, seed: list[int]) -> NDArray[Any]:
         random, other = np.random.default_rng(seed), np.random.default_rng([*seed, 1])
-        if style in (Style.SPECIAL, Style.COMPARED):
-            pool = self._pool(style, dtype)
+        if style in (Style.SPECIAL, Style.COMPARED, Style.FEW):
+            pool = self._pool(Style.SPECIAL if style is Style.SPECIAL else Style.COMPARED, dtype)
+            if style is Style.FEW:
+                pool = other.choice(pool, _FEW)
             return pool[random.integers(0, len(pool), count)]
         if style is Style.WIDE and dtype.kind == "f":
             return random.uniform(-1, 1, count) * 10.0 ** other.integers(-_MOST_DECADES, _MOST_DECADES, count)
@@ -124,10 +131,10 @@ class Cook:
         return numbers + other.random(count) if dtype.kind == "f" and style is not Style.TIES else numbers
 
     def _elements(self, symbol: Symbol, recipe: Recipe, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
-        key = symbol.name, recipe.styles[symbol.name], recipe.draw
+        key = symbol.name, recipe.styles[symbol.name], recipe.draws.get(symbol.name, 0)
         fresh = min(count, _MOST_FRESH_ELEMENTS)
         if key not in self._made or len(self._made[key]) < fresh:
-            seed = [self.seed + (recipe.draw << 32), self.interface.symbols.index(symbol)]
+            seed = [self.seed + (key[2] << 32), self.interface.symbols.index(symbol)]
             with np.errstate(all="ignore"):
                 self._made[key] = self._numbers(key[1], dtype, fresh, seed).astype(dtype)
         return self._made[key][:count] if fresh == count else np.resize(self._made[key], count)
