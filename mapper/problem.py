@@ -16,6 +16,7 @@ from cgra_map.dfg.operations import LOADS, RETURNS, STORES
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 UNREACHABLE = 1000
 
@@ -58,6 +59,7 @@ class Fabric:
             (*ends, link.latency) for ends, link in zip(self.link_ends, self.links, strict=True)
         )
         self.hops = ints(np.minimum(nx.floyd_warshall_numpy(wires), UNREACHABLE))
+        self.nearest = np.argsort(np.minimum(self.hops, self.hops.T), axis=1, kind="stable")  # (tile, rank) -> tile
         self.first_write_port = len(self.links)
         self.first_read_port = self.first_write_port + len(self.tiles)
         self.first_register_file = self.first_read_port + len(self.tiles)
@@ -113,6 +115,7 @@ class Problem:
             tiles = self._tiles_for_all(tied)
             for node in tied:
                 self.allowed[node] = tiles
+        self.latency = [array.latency(node.opcode) for node in nodes.values()]
         self.busy = [array.busy_cycles(node.opcode) for node in nodes.values()]
         self.in_constant_ring = [
             array.description.immediates.within_one_ii and len(node.uses) < len(node.operands)
@@ -142,10 +145,24 @@ class Problem:
         """The narrower problem in which each tied set has its tile. Its bounds say nothing about this one."""
         narrower = copy(self)
         narrower.allowed = list(self.allowed)
+        vars(narrower).pop("kinds", None)
         for tied, tile in zip(self.ties, tiles, strict=True):
             for node in tied:
                 narrower.allowed[node] = (tile,)
         return narrower
+
+    @cached_property
+    def edge_table(self) -> NDArray[np.void]:
+        return np.array(self.edges, list(Edge.__annotations__.items()))
+
+    @cached_property
+    def kinds(self) -> tuple[Ints, Flags]:
+        """Each node's kind, and whether a (kind, tile) is allowed. The same tiles can run all nodes of a kind."""
+        numbers = {tiles: number for number, tiles in enumerate(dict.fromkeys(self.allowed))}
+        table = np.zeros((len(numbers), len(self.fabric.tiles)), np.bool_)
+        for tiles, number in numbers.items():
+            table[number, tiles] = True
+        return ints([numbers[tiles] for tiles in self.allowed]), table
 
     @cached_property
     def depth(self) -> int:

@@ -1,20 +1,31 @@
-"""One try at one II: anneal, let CP-SAT settle the schedule, route, then assign registers."""
+"""One try at one II: anneal, let CP-SAT settle the schedule, route, then assign registers.
+
+OR-Tools takes longer to load than most attempts take to run, so it is imported where it turns out to be needed.
+"""
 
 import math
 import time
 from dataclasses import dataclass
 
 from cgra_map.arch.program.tiles import TileProgram
-from cgra_map.mapper.anneal.compiled import Board, new_board
+from cgra_map.mapper.anneal.board import Board, fit_window, new_board, placement_on
 from cgra_map.mapper.anneal.emit import Wiring
 from cgra_map.mapper.anneal.place import anneal
 from cgra_map.mapper.anneal.route import Routes, negotiate, new_routes
-from cgra_map.mapper.cpsat.placement import PlacementModel
-from cgra_map.mapper.cpsat.ties import tiles_for_ties
-from cgra_map.mapper.problem import Placement, Problem
+from cgra_map.mapper.anneal.trees import NOWHERE
+from cgra_map.mapper.problem import Problem
 
 _WHOLLY_FREE = 48  # in graphs of up to this size, CP-SAT may move every node to another tile
 _MOST_FREED = 24
+_MOST_SOLVED = 400  # in larger graphs it finds nothing in time, and routing has to mend what is late
+_REGISTER_TURNS = 8
+
+_PROGRESS = 0.97  # a round of routing gains if it leaves less than this share of the fewest conflicts so far
+_SLOW_PROGRESS = 0.85  # above this share, new routes alone are not enough, and operations move more
+_MORE_MOVES, _USUAL_MOVES = 2, 4  # for each edge in conflict
+_MOVES_FOR_THE_LAST = 200  # shared among the last few conflicts
+_MANY_CONFLICTS = 16
+_ROUNDS_TO_GROW = 4  # without progress, after which the pipeline may get longer
 
 
 class Budget:
@@ -39,41 +50,53 @@ class Effort:
     sweeps: int  # annealing moves for each node
     patience: int  # routing rounds without progress
     solver: float  # CP-SAT's deterministic seconds
-    shortens: bool = False  # whether CP-SAT also works on a schedule that has no late value
+    shortens: bool = False  # whether CP-SAT also works on a small schedule that has no late value
 
 
-QUICK = Effort(4000, 60, 0.02)
-THOROUGH = Effort(14000, 250, 0.05)
-POLISH = Effort(16000, 120, 0.03, shortens=True)
+QUICK = Effort(2000, 80, 0.02)
+THOROUGH = Effort(5000, 300, 0.05)
+POLISH = Effort(7000, 150, 0.03, shortens=True)
 
 
 def _rescheduled(problem: Problem, board: Board, effort: Effort, seed: int, budget: Budget) -> Board:
-    annealed = Placement(board.tile, board.time)
+    annealed = placement_on(board)
     late = problem.broken_edges(annealed, board.ii)
-    if not (late or effort.shortens):
+    is_wanted = problem.size <= _MOST_SOLVED if late else effort.shortens and problem.size <= _WHOLLY_FREE
+    if not is_wanted:
         return board
+    from cgra_map.mapper.cpsat.placement import PlacementModel
+
     free = {node for edge in late for node in (edge.source, edge.target)}
     free = set(range(problem.size)) if problem.size <= _WHOLLY_FREE else free if len(free) <= _MOST_FREED else set()
-    horizon = max(int(board.time.max()), *problem.earliest(board.ii)) + (board.ii + 2 * len(late) if late else 0)
+    horizon = max(int(annealed.time.max()), *problem.earliest(board.ii)) + (board.ii + 2 * len(late) if late else 0)
     solved = PlacementModel(problem, board.ii, annealed, free, horizon).solve(effort.solver, budget.seconds_left, seed)
     return new_board(problem, board.ii, solved, seed) if solved else board
 
 
 def _route(board: Board, routes: Routes, effort: Effort, budget: Budget) -> bool:
-    fewest, stalled = math.inf, 0
-    while conflicts := negotiate(board, routes):
-        # Rounds with many conflicts are slow and far from done, so they use up patience faster.
-        fewest, stalled = min(fewest, conflicts), 0 if conflicts < fewest else stalled + 1 + conflicts // 16
+    fewest, stalled, moves = math.inf, 0, 0
+    fit_window(board, 0)
+    while conflicts := negotiate(board, routes, moves):
+        if conflicts > _SLOW_PROGRESS * fewest:
+            moves += _MORE_MOVES
+        moves = min(moves, max(_USUAL_MOVES, _MOVES_FOR_THE_LAST // conflicts))
+        if conflicts < _PROGRESS * fewest:
+            fewest, stalled = conflicts, 0
+        else:
+            # Rounds with many conflicts are slow and far from done, so they use up patience faster.
+            stalled += 1 + conflicts // _MANY_CONFLICTS
+        if stalled >= _ROUNDS_TO_GROW:
+            fit_window(board, 1)
         if stalled > effort.patience or budget.is_spent():
             return False
     return True
 
 
 def _shortage(problem: Problem, board: Board, routes: Routes) -> str:
-    excess = (routes.usage - routes.capacity[:, None]).clip(min=0).sum(axis=1)
+    excess = (-routes.trees.bookings["room"]).clip(min=0).sum(axis=1)
     links = len(problem.fabric.links)
-    late = len(problem.broken_edges(Placement(board.tile, board.time), board.ii))
-    unrouted = sum(edge.is_routed and not routes.length[number] for number, edge in enumerate(problem.edges))
+    late = len(problem.broken_edges(placement_on(board), board.ii))
+    unrouted = sum(board.edges["is_routed"] & (routes.trees.ends == NOWHERE))
     counts = {
         "slots": 0,
         "travel time": late,
@@ -86,12 +109,13 @@ def _shortage(problem: Problem, board: Board, routes: Routes) -> str:
 def _reserve_a_port(problem: Problem, routes: Routes, tile: int, turn: int) -> None:
     """Port counts alone allowed what no choice of banks does, so the tile's busiest cycle gives up one read."""
     fabric = problem.fabric
-    reads = routes.usage[fabric.first_read_port + tile]
-    busiest = (reads == reads.max()).nonzero()[0]
-    reads[busiest[turn % len(busiest)]] += reads.max() > 0
-    if routes.counts_registers:
-        held = routes.usage[fabric.first_register_file + tile]
-        held[held.argmax()] += 1
+    reads = routes.trees.bookings["room"][fabric.first_read_port + tile]
+    busiest = (reads == reads.min()).nonzero()[0]
+    if reads.min() < fabric.tiles[tile].banks:
+        reads[busiest[turn % len(busiest)]] -= 1
+    if routes.paths.rules.counts_registers:
+        registers = routes.trees.bookings["room"][fabric.first_register_file + tile]
+        registers[registers.argmin()] -= 1
 
 
 def _start_delays_fit(program: TileProgram, problem: Problem) -> bool:
@@ -105,6 +129,8 @@ def _start_delays_fit(program: TileProgram, problem: Problem) -> bool:
 def attempt(problem: Problem, ii: int, effort: Effort, seed: int, budget: Budget) -> TileProgram | str:
     """The program, or what ran out."""
     if problem.ties:
+        from cgra_map.mapper.cpsat.ties import tiles_for_ties
+
         if not (tiles := tiles_for_ties(problem, ii, seed)):
             return "slots"
         problem = problem.with_ties_on(tiles)
@@ -113,10 +139,10 @@ def attempt(problem: Problem, ii: int, effort: Effort, seed: int, budget: Budget
         return "slots"
     board = _rescheduled(problem, board, effort, seed, budget)
     routes = new_routes(problem, board)
-    for turn in range(8):
+    for turn in range(_REGISTER_TURNS):
         if not _route(board, routes, effort, budget):
             return _shortage(problem, board, routes)
-        wiring = Wiring(problem, board, routes)
+        wiring = Wiring(problem, board, routes.trees)
         crowded = [tile for tile in range(len(problem.fabric.tiles)) if not wiring.assign_registers(tile)]
         if not crowded:
             program = wiring.program()

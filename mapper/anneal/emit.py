@@ -1,88 +1,96 @@
-"""Turns a placement and its routes into a tile program."""
+"""Turns a placement and its routes into a tile program.
+
+Each link or register write on a value's tree is a destination: of the operation itself if it is a first step, and
+otherwise of a move, whose source is the link or register read before it.
+"""
 
 from typing import NamedTuple
 
-from cgra_map.arch.array import Link
 from cgra_map.arch.program.tiles import Instruction, Place, Port, Register, TileProgram
 from cgra_map.dfg.graph import Use
-from cgra_map.mapper.anneal.compiled import Board
-from cgra_map.mapper.anneal.route import Routes
-from cgra_map.mapper.cpsat.registers import Inputs, Stay, assign_registers
+from cgra_map.mapper.anneal.banks import fit_registers
+from cgra_map.mapper.anneal.board import Board
+from cgra_map.mapper.anneal.trees import HOLD, LANE, LINK, READ, ROOT, WRITE, Trees
 from cgra_map.mapper.problem import Problem
+from cgra_map.mapper.stays import Inputs, Stay
 
 
-class Point(NamedTuple):
-    """A node's value, on a tile, in a cycle."""
-
-    node: int
-    tile: int
+class _Step(NamedTuple):
+    kind: int
+    resource: int
     cycle: int
-    from_register: bool = False  # told apart only on arrays where it matters
+    before: int  # leaving out holds and lanes
+    is_carried: bool  # it serves only later iterations
 
 
 class Wiring:
-    """The routes of each value, merged into a tree."""
-
-    def __init__(self, problem: Problem, board: Board, routes: Routes) -> None:
+    def __init__(self, problem: Problem, board: Board, trees: Trees) -> None:
         self.problem, self.ii = problem, board.ii
-        self.tile: list[int] = board.tile.tolist()
-        self.time: list[int] = board.time.tolist()
-        self.arrival: dict[Point, Link | Stay] = {}
-        self.departures: dict[Point, list[Link | Stay]] = {}
-        self.stays: dict[Point, Stay] = {}
-        self.reaches_back: set[Point] = set()  # points that serve only later iterations
-        self.read_at: dict[tuple[Use, int], Point] = {}
-        ports = problem.fabric.first_read_port
-        for number, edge in sorted(enumerate(problem.edges), key=lambda entry: entry[1].distance):
-            if edge.is_routed:
-                steps = [step for step in routes.steps[number, : routes.length[number]].tolist() if step[0] < ports]
-                cycle = self.time[edge.target] + edge.distance * self.ii
-                end = Point(edge.source, self.tile[edge.target], cycle, self._is_told_register(steps))
-                self.read_at[Use(edge.source, edge.distance), edge.target] = end
-                self._follow(end, steps, edge.distance > 0)
-        for point, stay in self.stays.items():
-            stay.from_port = isinstance(self.arrival.get(point), Link)
+        self.tile: list[int] = board.nodes["tile"].tolist()
+        self.time: list[int] = board.nodes["time"].tolist()
+        self.steps: dict[int, _Step] = {}
+        self.results: list[list[int]] = [[] for _ in self.tile]  # each node's first steps
+        self.operands: dict[tuple[int, int, int], int] = {}  # (source, target, distance) -> the last step
+        self._collect(trees)
+        self.stays = {
+            number: Stay(step.cycle, from_port=step.before != ROOT and self.steps[step.before].kind == LINK)
+            for number, step in self.steps.items()
+            if step.kind == WRITE
+        }
+        self.stays_on: list[list[Stay]] = [[] for _ in problem.fabric.tiles]
+        for number, step in self.steps.items():
+            if step.kind == READ:
+                self.stays[step.before].reads.add(step.cycle)
+            elif step.kind == WRITE:
+                self.stays_on[step.resource - problem.fabric.first_write_port].append(self.stays[number])
 
-    def _is_told_register(self, steps: list[list[int]]) -> bool:
-        problem = self.problem
-        return problem.tells_registers_apart and bool(steps) and steps[0][0] >= problem.fabric.first_write_port
+    def _collect(self, trees: Trees) -> None:
+        used = trees.steps[: trees.counts[0]["used"]]
+        kinds, resources, cycles, befores = (used[name].tolist() for name in ("kind", "resource", "cycle", "before"))
 
-    def _follow(self, point: Point, steps: list[list[int]], is_carried: bool) -> None:
-        """Walks back over links and register writes, until it meets the producer or a route that is in the tree."""
-        fabric = self.problem.fabric
-        for position, (resource, cycle) in enumerate(steps):
-            if point in self.arrival:
-                return
-            is_link = resource < len(fabric.links)
-            tile = fabric.link_ends[resource][0] if is_link else point.tile
-            before = Point(point.node, tile, cycle, self._is_told_register(steps[position + 1 : position + 2]))
-            way = fabric.links[resource] if is_link else self.stays.setdefault(before, Stay(cycle))
-            if isinstance(way, Stay):
-                way.reads.add(point.cycle)
-            if is_carried and before not in self.departures:
-                self.reaches_back.add(before)
-            self.arrival[point] = way
-            ways = self.departures.setdefault(before, [])
-            if way not in ways:
-                ways.append(way)
-            point = before
+        def shown(number: int) -> int:
+            while number != ROOT and kinds[number] in (HOLD, LANE):
+                number = befores[number]
+            return number
 
-    def assign_registers(self, tile: int) -> bool:
-        stays, inputs = [stay for point, stay in self.stays.items() if point.tile == tile], {}
+        routed = [entry for entry in zip(self.problem.edges, trees.ends.tolist(), strict=True) if entry[0].is_routed]
+        for edge, end in sorted(routed, key=lambda entry: entry[0].distance):
+            number = self.operands[edge.source, edge.target, edge.distance] = shown(end)
+            while number != ROOT and number not in self.steps:
+                before = shown(befores[number])
+                self.steps[number] = _Step(kinds[number], resources[number], cycles[number], before, edge.distance > 0)
+                if before == ROOT:
+                    self.results[edge.source].append(number)
+                number = before
+
+    def _inputs(self, tile: int) -> dict[int, Inputs]:
+        inputs = {}
         for number, node in self.problem.graph.nodes.items():
             if self.tile[number] == tile:
-                ways = [self.arrival[self.read_at[use, number]] for use in node.uses]
-                inputs[self.time[number] % self.ii] = Inputs(len(ways), sum(isinstance(way, Link) for way in ways))
-        fabric = self.problem.fabric
-        return not stays or assign_registers(fabric.tiles[tile], stays, self.ii, fabric.array.restrictions, inputs)
+                kinds = [self.steps[self.operands[use.node, number, use.distance]].kind for use in node.uses]
+                inputs[self.time[number] % self.ii] = Inputs(len(kinds), kinds.count(LINK))
+        return inputs
 
-    def _source(self, point: Point) -> Place:
-        way = self.arrival[point]
-        return Port(way.arrives_by) if isinstance(way, Link) else Register(way.register)
+    def assign_registers(self, number: int) -> bool:
+        fabric, stays = self.problem.fabric, self.stays_on[number]
+        tile, rules = fabric.tiles[number], fabric.array.restrictions
+        if not stays or (not rules.shared_lanes and fit_registers(tile, stays, self.ii, rules)):
+            return True
+        from cgra_map.mapper.cpsat.registers import assign_registers  # slow to load, and seldom needed
 
-    def _destinations(self, point: Point) -> tuple[Place, ...]:
-        ways = self.departures.get(point, [])
-        return tuple(Port(way.leaves_by) if isinstance(way, Link) else Register(way.register) for way in ways)
+        return assign_registers(tile, stays, self.ii, rules, self._inputs(number))
+
+    def _source(self, number: int) -> Place:
+        step = self.steps[number]
+        if step.kind == LINK:
+            return Port(self.problem.fabric.links[step.resource].arrives_by)
+        return Register(self.stays[step.before].register)
+
+    def _destination(self, number: int) -> Place:
+        step = self.steps[number]
+        if step.kind == LINK:
+            return Port(self.problem.fabric.links[step.resource].leaves_by)
+        return Register(self.stays[number].register)
 
     def program(self) -> TileProgram:
         """Needs every stay to have its register."""
@@ -90,19 +98,21 @@ class Wiring:
         instructions = []
         for number, node in graph.nodes.items():
             sources = tuple(
-                self._source(self.read_at[each, number]) if isinstance(each, Use) else each for each in node.operands
+                self._source(self.operands[each.node, number, each.distance]) if isinstance(each, Use) else each
+                for each in node.operands
             )
-            tile, time = self.tile[number], self.time[number]
-            results = self._destinations(Point(number, tile, time + fabric.array.latency(node.opcode) - 1))
-            where, types = (fabric.tiles[tile].position, time - start), (node.type, node.source)
+            results = tuple(map(self._destination, self.results[number]))
+            where = fabric.tiles[self.tile[number]].position, self.time[number] - start
             instructions.append(
-                Instruction(number, node.opcode, *where, sources, results, *types, is_typed=graph.executable)
+                Instruction(number, node.opcode, *where, sources, results, node.type, node.source, graph.executable)
             )
-        for point in sorted(self.arrival):
-            opcode = "ctrl_mov" if point in self.reaches_back else "data_mov"
-            where = fabric.tiles[point.tile].position, point.cycle - start
-            for destination in self._destinations(point):
-                instructions.append(
-                    Instruction(len(instructions), opcode, *where, (self._source(point),), (destination,))
-                )
+        for number, step in self.steps.items():
+            if step.kind != READ and step.before != ROOT:
+                if step.kind == LINK:
+                    position = fabric.links[step.resource].source
+                else:
+                    position = fabric.tiles[step.resource - fabric.first_write_port].position
+                opcode = "ctrl_mov" if step.is_carried else "data_mov"
+                places = (self._source(step.before),), (self._destination(number),)
+                instructions.append(Instruction(len(instructions), opcode, position, step.cycle - start, *places))
         return TileProgram(self.ii, tuple(instructions))

@@ -1,30 +1,11 @@
 """Gives each waiting value a register, within the banks' one read and one write a cycle."""
 
-from dataclasses import dataclass, field
-
 from ortools.sat.python import cp_model
 
 from cgra_map.arch.array import Tile
 from cgra_map.arch.schema import Restrictions
 from cgra_map.mapper.cpsat.solver import solved
-
-
-@dataclass(eq=False)
-class Stay:
-    """A value that enters a register at the end of cycle `written`."""
-
-    written: int
-    reads: set[int] = field(default_factory=set)
-    from_port: bool = False
-    register: int = -1
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """How many of an operation's operands are not immediates, and how many of those come from ports."""
-
-    count: int = 0
-    from_ports: int = 0
+from cgra_map.mapper.stays import Inputs, Stay
 
 
 def assign_registers(tile: Tile, stays: list[Stay], ii: int, rules: Restrictions, inputs: dict[int, Inputs]) -> bool:
