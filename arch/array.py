@@ -166,7 +166,11 @@ class Array:
         # Fusing can shrink a graph, but not by this much.
         nodes = min(MAX_NODES, 64 + 4 * len(self.tiles) * self.description.control_words)
         return Hints(
-            self.description.data_width, nodes, "counter" in self.opcodes, self.restrictions.first_firing_is_true
+            width=self.description.data_width,
+            most_nodes=nodes,
+            has_counters="counter" in self.opcodes,
+            first_firing_is_true=self.restrictions.first_firing_is_true,
+            fuses_products="fmul_fadd" in self.opcodes,
         )
 
     def corner(self, side: int) -> "Array":

@@ -50,6 +50,7 @@ class Node:
     exact_bits: int = 0  # the narrowest data path that computes it right, from operands whose low bits are right
     purpose: Purpose = "data"
     buffer: str = ""  # what a load or store reaches, in the source's words
+    is_indirect: bool = False  # whether data decides where in that buffer
 
     @property
     def uses(self) -> list[Use]:

@@ -11,6 +11,7 @@ class Hints:
     most_nodes: int = MAX_NODES  # a larger graph cannot be mapped, so it is not worth analysing
     has_counters: bool = False  # so that a recurrence of two is worth some operations to avoid
     first_firing_is_true: bool = False  # grant_once and phi_start ignore their operand's predicate the first time
+    fuses_products: bool = True  # a float product and the sum that takes it are one operation
 
     @property
     def most_iterations(self) -> int:

@@ -2,8 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cgra_map.arch.array import Array
@@ -85,6 +86,19 @@ class Search:
     def __init__(self, seed: int, budget: Budget, report: Callable[[str], None]) -> None:
         self.seed, self.budget, self.report = seed, budget, report
 
+    def stop_if_spent(self, kernel: str) -> None:
+        if self.budget.is_spent():
+            raise cut_short(kernel, self.budget)
+
+    @contextmanager
+    def past_the_limit(self) -> Iterator[None]:
+        """For a small step without which all that was found so far would be lost."""
+        budget, self.budget = self.budget, Budget()
+        try:
+            yield
+        finally:
+            self.budget = budget
+
     def try_ii(self, target: Target, ii: int, effort: Effort, turn: int = 0) -> TileProgram | None:
         """The shortest of a few attempts that run side by side. Ctrl-C ends the search, not the run."""
         if self.budget.is_spent():
@@ -112,9 +126,8 @@ class Search:
         middle = (target.bounds.ii + target.highest_ii + 1) // 2
         for turn, ii in enumerate((target.highest_ii, middle, target.highest_ii)):
             program = program or self.try_ii(target, ii, THOROUGH, turn)
-        if not program and self.budget.stopped_by:
-            raise cut_short(target.problem.graph.name, self.budget)
         if not program:
+            self.stop_if_spent(target.problem.graph.name)
             raise NoMappingError(not_found(target))
         return program
 
@@ -135,17 +148,21 @@ class Search:
         return shorter if shorter and shorter.length < program.length else program
 
 
+def _counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def what_binds(bounds: Bounds, recurrences: bool = True) -> str:
     if recurrences and bounds.recurrence >= bounds.units and bounds.cycle:
         through_memory = any(not edge.is_routed for edge in bounds.cycle)
         kind = "memory dependence" if through_memory else "recurrence"
-        return f"a {kind} of {len(bounds.cycle)} operation{'s' * (len(bounds.cycle) > 1)}"
+        return f"a {kind} of {_counted(len(bounds.cycle), 'operation')}"
     if bounds.unit_kind == "memory":
-        return f"{bounds.unit_demand} memory accesses on {bounds.unit_supply} port{'s' * (bounds.unit_supply > 1)}"
+        return f"{bounds.unit_demand} memory accesses on {_counted(bounds.unit_supply, 'port')}"
     if bounds.unit_kind == "unpipelined":
         return f"an unpipelined operation of {bounds.unit_demand} cycles"
     kind = "" if bounds.unit_kind == "tiles" else f"{bounds.unit_kind} "
-    return f"{bounds.unit_demand} {kind}operations on {bounds.unit_supply} tile{'s' * (bounds.unit_supply > 1)}"
+    return f"{bounds.unit_demand} {kind}operations on {_counted(bounds.unit_supply, 'tile')}"
 
 
 def too_big(target: Target) -> str:
@@ -156,8 +173,6 @@ def too_big(target: Target) -> str:
         )
     is_recurrence = target.bounds.recurrence > target.highest_ii
     advice = "raise control_words" if is_recurrence else "use a larger array or raise control_words"
-    if graph.executable:
-        advice += "; if clang unrolled the loop, compile with -O2 -fno-unroll-loops -fno-vectorize -fno-slp-vectorize"
     return (
         f"{graph.name} is too big for {array.name}: it needs II {target.bounds.ii} or more, for "
         f"{what_binds(target.bounds)}, and the array has {target.highest_ii} control words; {advice}"

@@ -9,21 +9,32 @@ import traceback
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 
 import networkx as nx
 from random_kernels import Kernel
+from random_nests import Nest
 
 from cgra_map.arch.read import build_array
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.hints import Hints
+from cgra_map.dfg.ir.tree import nests_in
+from cgra_map.dfg.loops.forms import RESTRUCTURINGS
+from cgra_map.dfg.loops.sizes import size_ranges
 from cgra_map.dfg.loops.split import cuts_between_loops
-from cgra_map.dfg.loops.variants import Part, Unrolling
+from cgra_map.dfg.loops.tiling import Step, Tiling, unrolled
+from cgra_map.dfg.loops.variants import Part, interface_of, needed_ranges
 from cgra_map.dfg.operations import LOADS, STORES
 from cgra_map.dfg.read.llvm.source import find_compiler, read_source
 from cgra_map.dfg.scalars import size_of
 from cgra_map.dfg.translate.function import translate
 from cgra_map.mapper.fit.passes import fit
+from cgra_map.mapper.plan.choices import Choices
+from cgra_map.mapper.plan.model import Room
+from cgra_map.mapper.plan.workload import Workload
+from cgra_map.mapper.problem import Fabric
 from cgra_map.mapper.search import NoMappingError
 from cgra_map.pipeline import Options, run_pipeline
 from cgra_map.verifier.reference.mismatch import first_difference
@@ -32,6 +43,7 @@ from cgra_map.verifier.run.interpret import interpret
 from cgra_map.verifier.run.memory import Memory
 
 RUNS = 4
+MOST_COPIES = 24
 
 
 def compile_kernel(kernel, folder):
@@ -42,60 +54,139 @@ def compile_kernel(kernel, folder):
     return ir, [["arg0", "arg1"]] if kernel.aliased else []
 
 
-def order_checker(graph):
-    """An observer that fails if two accesses meet without a path in the graph that keeps them in order."""
-    paths = nx.MultiDiGraph()
-    paths.add_nodes_from(graph.nodes)
-    paths.add_weighted_edges_from((use.node, user, use.distance) for user, _, use in graph.edges())
-    paths.add_weighted_edges_from((order.before, order.after, order.distance) for order in graph.orders)
-    accesses = [number for number, node in graph.nodes.items() if node.opcode in LOADS | STORES]
-    apart = {node: nx.single_source_dijkstra_path_length(paths, node) for node in accesses}
-    latest = defaultdict(dict)
+class OrderChecker:
+    """An observer that finds the accesses that meet without a path in the graph that keeps them in order.
 
-    def observe(node, iteration, value, address):
-        if value is None or node not in apart:
-            return
-        for byte in range(address, address + size_of(graph.nodes[node].type)):
-            for other, when in latest[byte].items():
-                if STORES & {graph.nodes[node].opcode, graph.nodes[other].opcode}:
-                    assert apart[other].get(node, math.inf) <= iteration - when, f"{other} and {node} are not ordered"
-            latest[byte][node] = iteration
+    Two such stores are a fault. A spare copy of a tile may load at any time, since nothing uses what it loads. So
+    each such load is noted in `racing`, and a second run gives it other bytes, which must not change the result.
+    """
 
-    return observe
+    def __init__(self, graph):
+        self.graph, paths = graph, nx.MultiDiGraph()
+        paths.add_nodes_from(graph.nodes)
+        paths.add_weighted_edges_from((use.node, user, use.distance) for user, _, use in graph.edges())
+        paths.add_weighted_edges_from((order.before, order.after, order.distance) for order in graph.orders)
+        self.sizes = {n: size_of(node.type) for n, node in graph.nodes.items() if node.opcode in LOADS | STORES}
+        self.apart = cache(partial(nx.single_source_dijkstra_path_length, paths))
+
+    def observer(self, racing):
+        latest, stores = defaultdict(dict), {n for n in self.sizes if self.graph.nodes[n].opcode in STORES}
+
+        def observe(node, iteration, value, address):
+            if value is None or node not in self.sizes:
+                return
+            for byte in range(address, address + self.sizes[node]):
+                for other, (when, where) in latest[byte].items():
+                    if (node in stores or other in stores) and self.apart(other).get(node, math.inf) > iteration - when:
+                        assert not {node, other} <= stores, f"stores {other} and {node} are not ordered"
+                        racing.update({(other, when): where} if node in stores else {(node, iteration): address})
+                latest[byte][node] = iteration, address
+
+        return observe
+
+    def spoiler(self, racing, memory):
+        """Flips the bytes of each racing load just before it fires, and back just after."""
+        order = self.graph.firing_order()
+        following = dict(pairwise(order))
+
+        def observe(node, iteration, _value, _address):
+            for load in (node, following.get(node)):
+                if (address := racing.get((load, iteration))) is not None:
+                    for byte in range(address, address + self.sizes[load]):
+                        memory.bytes[byte] ^= 0x55
+
+        return observe
 
 
-def assert_same(kernel, source, interface, execute):
+def run_variants(variants, memory, may_race):
+    """Follows the successors from stage to stage, and gives the last one's result."""
+    for variant in variants:
+        checkers, at = [OrderChecker(stage.graph) for stage in variant.stages], 0
+        while at < len(variant.stages):
+            stage, racing, before = variant.stages[at], {}, memory.copy()
+            returned = interpret(stage.graph, memory, 200_000, checkers[at].observer(racing)).returned
+            if racing:
+                assert may_race, f"loads {racing} are not ordered"
+                again = interpret(stage.graph, before, 200_000, checkers[at].spoiler(racing, before)).returned
+                assert repr(again) == repr(returned), f"loads {racing} are not ordered"
+                memory.bytes = before.bytes
+            at = stage.successors[returned if len(stage.successors) > 1 else 0]
+    return returned
+
+
+def assert_same(kernel, source, interface, execute, ranges=None):
     for run in range(RUNS):
         inputs, overlaps = kernel.data(run)
+        for name, (low, high) in (ranges or {}).items():
+            inputs[name] = inputs[name].clip(low, high)
         reference = Memory(interface, inputs, overlaps)
         expected = reference.outputs(run_native(source, reference))
         assert first_difference(execute(inputs, overlaps), expected, False) is None
 
 
+def random_kernel(seed, **options):
+    """Every other one is an affine nest."""
+    return Nest(seed) if seed % 2 else Kernel(seed, **options)
+
+
+def random_tiling(pick, part, ranges):
+    """Any that the planner could choose, whatever it would cost."""
+    workload = Workload((dict.fromkeys(("arg3", "arg4"), 6),), 8)
+    room, depth = Room(Fabric(build_array({"rows": 4, "columns": 4}, "array")), 1000), pick.choice([0, 0, 0, 1, 1, 2])
+    choices = Choices(part, depth, room, workload, workload.counts(part.program.body), bool(ranges))
+    choice = tuple(options[0] for options in choices.options)
+    for _ in range(3 * len(choice)):
+        at = pick.randrange(len(choice))
+        step = pick.choice([each for each in choices.options[at] if each.factor <= pick.choice([3, 3, 5, 8])])
+        other = (*choice[:at], step, *choice[at + 1 :])
+        copies = max(
+            math.prod(other[part.loops.index(loop)].factor for loop in nest) for nest in nests_in(part.program.body)
+        )
+        if copies <= MOST_COPIES and choices.steps(other):
+            choice = other
+    tiling = choices.tiling(choice)
+    if not any(step.is_repeated for step in tiling.steps) and pick.random() < 0.15:
+        return replace(tiling, apart=True)
+    return replace(tiling, most_values=pick.choice([6, 20])) if pick.random() < 0.1 else tiling
+
+
+def random_variants(pick, whole):
+    """The kernel for some ranges of its sizes, restructured, cut and tiled at random; and those ranges."""
+    ranges = size_ranges(whole.build, whole.program, {}) if pick.random() < 0.9 else {}
+    whole = whole.within(ranges) if ranges else whole
+    for restructure in pick.sample(RESTRUCTURINGS, len(RESTRUCTURINGS)):
+        whole = (pick.random() < 0.6 and restructure(whole)) or whole
+    body = whole.program.body
+    cuts = {*cuts_between_loops(body), *pick.sample(range(len(body)), min(len(body), pick.randint(0, 1)))} - {0}
+    variants = []
+    for part in whole.cut(sorted(cut for cut in cuts if pick.random() < 0.85)):
+        if part.loops and pick.random() < 0.9:
+            variants.append(part.lower(random_tiling(pick, part, ranges)))
+        elif pick.random() < 0.5:
+            variants.append(part.lower(unrolled(part.program.body, pick.choice([3, 8]))))
+        else:
+            variants.append(
+                part.lower(Tiling((Step(is_repeated=True),) * len(part.loops), most_values=pick.choice([None, 10])))
+            )
+    return variants, needed_ranges(ranges, variants)
+
+
 def check_graphs(seed):
-    """Lowers a kernel plainly and in a randomly cut and unrolled form, and interprets both."""
-    kernel, pick = Kernel(seed), random.Random(seed)
+    """Lowers a kernel plainly and in a random tiled form, and interprets both."""
+    kernel, pick = random_kernel(seed), random.Random(seed)
     with tempfile.TemporaryDirectory() as folder:
         ir, aliases = compile_kernel(kernel, folder)
         source = read_source(ir, None, aliases)
-    whole = Part(*translate(source, Hints(most_nodes=1 << 30)), "saved")
-    body = whole.program.body
-    cuts = sorted({*cuts_between_loops(body), *pick.sample(range(len(body)), min(len(body), pick.randint(0, 1)))} - {0})
-    parts = whole.cut(cuts)
-    choices = [[[each for each in family if each.copies <= 24] for family in part.unrollings()] for part in parts]
-    unrollings = [pick.choice(pick.choice([f for f in families if f] or [[Unrolling(3)]])) for families in choices]
-    unrollings = [replace(each, apart=each.apart or pick.random() < 0.25) for each in unrollings]
-    for plan in ([(whole, Unrolling())], list(zip(parts, unrollings, strict=True))):
-        variants = [part.lower(unrolling) for part, unrolling in plan]
-        interface = plan[0][0].interface.with_buffers(spill for variant in variants for spill in variant.spills)
+    whole = Part(*translate(source, Hints(most_nodes=1 << 30)))
+    for variants, ranges in (([whole.lower(unrolled(whole.program.body))], {}), random_variants(pick, whole)):
+        interface = interface_of(variants)
+        may_race = any(variant.tiling.uses_distances for variant in variants)
 
-        def execute(inputs, overlaps, variants=variants, interface=interface):
+        def execute(inputs, overlaps, variants=variants, interface=interface, may_race=may_race):
             memory = Memory(interface, inputs, overlaps)
-            for stage in (stage for variant in variants for stage in variant.stages):
-                run = interpret(stage.graph, memory, 200_000, order_checker(stage.graph))
-            return memory.outputs(run.returned)
+            return memory.outputs(run_variants(variants, memory, may_race))
 
-        assert_same(kernel, source, interface, execute)
+        assert_same(kernel, source, interface, execute, ranges)
     return "right"
 
 
@@ -118,7 +209,7 @@ def check_narrow(seed):
         source = read_source(ir, None, aliases)
     part = Part(*translate(source, array.hints), "saved")
     try:
-        graph = fit(part.lower(Unrolling(1 + seed % 3)).stages[0].graph, array)
+        graph = fit(part.lower(unrolled(part.program.body, 1 + seed % 3)).stages[0].graph, array)
     except UnsupportedError:
         return "refused"
 

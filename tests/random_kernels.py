@@ -201,7 +201,9 @@ class Kernel:
         inputs = {}
         for position, type_ in enumerate(self.arrays.values()):
             numbers = random.integers(-span, span, SIZE) if type_ in INTEGERS else random.uniform(-9, 9, SIZE)
-            inputs[f"arg{position}"] = numbers.astype(TYPES[type_]).view("u1" if "long" in type_ else TYPES[type_])
+            # Raw elements, since the kernel may reach integers only as bytes.
+            raw = f"V{TYPES[type_][1]}" if type_ in INTEGERS else TYPES[type_]
+            inputs[f"arg{position}"] = numbers.astype(TYPES[type_]).view(raw)
         inputs |= {f"arg{position}": np.array(random.integers(0, BOUND + 1), "i4") for position in (3, 4)}
         if run == 3:
             inputs[f"arg{3 + self.seed % 2}"] = np.array(0, "i4")

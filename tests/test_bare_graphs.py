@@ -1,4 +1,5 @@
 import pytest
+from support import arch_file, array
 
 import cgra_map
 from cgra_map.dfg.graph import Immediate
@@ -45,13 +46,13 @@ def test_formats(tmp_path, name, text, operations, ii, unknown):
 
 
 def test_the_carried_edge_is_the_one_into_the_phi(tmp_path):
-    graph = read_bare_graph(written(tmp_path, "a.dot", CGRA_ME_2))
+    graph = read_bare_graph(written(tmp_path, "a.dot", CGRA_ME_2), array().takes_immediate)
     assert [graph.nodes[user].opcode for user, _, use in graph.edges() if use.distance] == ["phi"]
 
 
 def listed(folder, name, text):
     """Each node's opcode and operands, as `source` or `source@distance`; and the orders."""
-    graph = read_bare_graph(written(folder, name, text))
+    graph = read_bare_graph(written(folder, name, text), array().takes_immediate)
     names = {number: node.role for number, node in graph.nodes.items()}
 
     def show(each):
@@ -135,4 +136,14 @@ def test_names_stay_text(tmp_path):
 )
 def test_unusable_files(tmp_path, name, text, message):
     with pytest.raises(cgra_map.InputError, match=message):
-        read_bare_graph(written(tmp_path, name, text))
+        cgra_map.map_kernel(written(tmp_path, name, text))
+
+
+@pytest.mark.parametrize(
+    ("immediates", "operations"), [({}, 2), ({"position": "right"}, 3), ({"operations": ["add"]}, 3), ({"count": 0}, 4)]
+)
+def test_constants_fold_only_where_the_array_allows(tmp_path, immediates, operations):
+    text = """digraph { c [opcode=const]; d [opcode=const]; a [opcode=add]; s [opcode=sub];
+    c -> a [operand=0]; s -> a [operand=1]; d -> s [operand=0]; a -> s [operand=1]; }"""
+    mapping = cgra_map.map_kernel(written(tmp_path, "a.dot", text), arch_file(tmp_path, immediates=immediates))
+    assert mapping.operations == operations

@@ -1,13 +1,11 @@
 """Scalars that are fixed at mapping time, and floats that may be regrouped."""
 
-from functools import partial
-
 import numpy as np
 import pytest
-from support import map_source, needs_compiler
+from support import command, map_source, needs_compiler
 from test_offload import emit, link, needs_cc, run
 
-from cgra_map import InputError, load, pipeline
+from cgra_map import InputError, load
 from cgra_map.dfg.read.llvm.source import read_source
 from cgra_map.launch import Launch
 
@@ -18,13 +16,14 @@ SUM = "float sum(const float *x) { float s = 0; for (int i = 0; i < 64; i++) s +
 ONES = {"arg0": np.ones(8, np.float32)}
 
 
-def read_with(monkeypatch, **options):
-    monkeypatch.setattr(pipeline, "read_source", partial(read_source, **options))
-
-
-def test_a_fixed_scalar_may_be_left_out_and_may_not_differ(tmp_path, monkeypatch):
-    read_with(monkeypatch, fixed={"n": 3, "arg1": 0.1})
-    map_source(tmp_path, SCALE, inputs=ONES).save(tmp_path / "out")
+def test_a_fixed_scalar_may_be_left_out_and_may_not_differ(tmp_path):
+    (tmp_path / "k.c").write_text(SCALE)
+    np.savez(tmp_path / "in.npz", **ONES)
+    fixes = ("--fix", "n=3", "--fix", "arg1 = 0.1")
+    assert (
+        command("cgra-map", "k.c", "--arch", "4x4", "--inputs", "in.npz", *fixes, "-o", "out", cwd=tmp_path).returncode
+        == 0
+    )
     launch, scale, x = Launch.read(tmp_path / "out"), load(tmp_path / "out"), np.ones(8, np.float32)
     assert launch.known_cycles  # the loop's length is a constant
     scale(x, np.float32(0.1), 3)
@@ -34,9 +33,8 @@ def test_a_fixed_scalar_may_be_left_out_and_may_not_differ(tmp_path, monkeypatch
 
 
 @needs_cc
-def test_the_library_refuses_another_value(tmp_path, monkeypatch):
-    read_with(monkeypatch, fixed={"n": 3, "gain": -2})
-    emit(tmp_path, SCALE, inputs=ONES)
+def test_the_library_refuses_another_value(tmp_path):
+    emit(tmp_path, SCALE, inputs=ONES, fix={"n": 3, "gain": -2})
     program = """#include <stdio.h>
     #include <stdlib.h>
     #include "scale.h"
@@ -71,11 +69,10 @@ def test_a_kernel_that_calls_itself_cannot_be_fixed(tmp_path):
         read_source(tmp_path / "k.c", fixed={"b": 6})
 
 
-def test_fast_math_shortens_a_float_sum(tmp_path, monkeypatch):
+def test_fast_math_shortens_a_float_sum(tmp_path):
     exact = map_source(tmp_path, SUM, unroll=4)
-    read_with(monkeypatch, fast_math=True)
-    regrouped = map_source(tmp_path, SUM, unroll=4)
+    regrouped = map_source(tmp_path, SUM, unroll=4, fast_math=True)
     assert regrouped.ii < exact.ii
     assert regrouped(np.full(64, 2, np.float32)) == 256
     with pytest.raises(InputError, match="only to C and C"):
-        map_source(tmp_path, "define void @f() { ret void }", ".ll")
+        map_source(tmp_path, "define void @f() { ret void }", ".ll", fast_math=True)

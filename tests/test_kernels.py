@@ -5,7 +5,8 @@ import pytest
 from support import KERNELS, array, gemv_data, opcodes
 
 import cgra_map
-from cgra_map.dfg.loops.variants import Part, Unrolling
+from cgra_map.dfg.loops.tiling import Rest, Step, Tiling, unrolled
+from cgra_map.dfg.loops.variants import Part
 from cgra_map.dfg.read.llvm.source import read_source
 from cgra_map.dfg.translate.function import translate
 from cgra_map.mapper.problem import Fabric
@@ -15,7 +16,12 @@ from cgra_map.verifier.run.memory import Memory
 
 
 def part_of(name):
-    return Part(*translate(read_source(KERNELS / f"{name}.ll")), "saved")
+    return Part(*translate(read_source(KERNELS / f"{name}.ll")))
+
+
+def plain_graph(name):
+    part = part_of(name)
+    return part.lower(unrolled(part.program.body)).stages[0].graph
 
 
 @pytest.mark.parametrize(
@@ -33,23 +39,23 @@ def part_of(name):
     ],
 )
 def test_recurrences_are_short(name, bound):
-    graph = part_of(name).lower(Unrolling()).stages[0].graph
+    graph = plain_graph(name)
     assert Target.of(graph, Fabric(array())).bounds.recurrence == bound
 
 
 @pytest.mark.parametrize(("name", "distance"), [("histogram", 1), ("gemm", 16), ("bicg", 16), ("axpy", None)])
 def test_stores_are_ordered_before_later_loads_at_their_true_distance(name, distance):
-    graph = part_of(name).lower(Unrolling()).stages[0].graph
+    graph = plain_graph(name)
     carried = [
         order for order in graph.orders if order.distance and graph.nodes[order.before].opcode == "store_indexed"
     ]
     assert min((order.distance for order in carried), default=None) == distance
 
 
-@pytest.mark.parametrize("unrolling", [Unrolling(), Unrolling(3), Unrolling(8), Unrolling(4, remainder=True)])
-def test_unrolling_is_right_for_every_trip_count(unrolling):
+@pytest.mark.parametrize("step", [Step(), Step(3, Rest.GUARD), Step(8, Rest.CLAMP), Step(4, Rest.PEEL)])
+def test_unrolling_is_right_for_every_trip_count(step):
     part = part_of("axpy")
-    variant = part.lower(unrolling)
+    variant = part.lower(Tiling((step,)))
     for n in range(-2, 19):
         x, y = np.arange(max(n, 0), dtype=np.int32), np.ones(max(n, 0), np.int32)
         inputs = {"arg0": np.array(n), "arg1": np.array(3), "arg2": x, "arg3": y}
@@ -60,7 +66,7 @@ def test_unrolling_is_right_for_every_trip_count(unrolling):
 
 
 def test_jammed_copies_share_their_loads():
-    graph = part_of("gemv").lower(Unrolling(2, jam=4)).stages[0].graph
+    graph = part_of("gemv").lower(Tiling((Step(4), Step(2)))).stages[0].graph
     assert sum(node.opcode == "load_indexed" for node in graph.nodes.values()) == 8 + 2
 
 
@@ -74,10 +80,10 @@ def test_gemv_without_unrolling(gemv):
     assert (gemv.report["activity"]["loads"], gemv.report["activity"]["stores"]) == (960, 20)
 
 
-@pytest.mark.parametrize(("name", "gains"), [("dot", True), ("histogram", False)])
-def test_auto_is_never_worse_than_no_unrolling(name, gains):
+@pytest.mark.parametrize(("name", "gain"), [("dot", 4), ("histogram", 2), ("compact", 3)])
+def test_auto_gains_over_no_unrolling(name, gain):
     plain, auto = (cgra_map.map_kernel(KERNELS / f"{name}.ll", unroll=unroll) for unroll in (1, "auto"))
-    assert auto.cycles < plain.cycles / 4 if gains else auto.cycles == plain.cycles
+    assert auto.cycles < plain.cycles / gain
 
 
 @pytest.mark.parametrize("name", ["compact", "histogram"])
@@ -88,7 +94,7 @@ def test_a_larger_array_is_no_worse(name):
 
 def test_stopping_keeps_the_best_mapping_so_far():
     def stop_at_unrolling(message):
-        if message.startswith("unrolling"):
+        if message.startswith("tiling"):
             raise KeyboardInterrupt
 
     mapping = cgra_map.map_kernel(KERNELS / "gemv.ll", progress=stop_at_unrolling)

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from cgra_map.dfg.read.llvm.source import Source
-from cgra_map.verifier.mapped import Mapped, VerificationError, arguments_of, executed
+from cgra_map.verifier.mapped import Mapped, VerificationError, arguments_of
 from cgra_map.verifier.reference.explain import explain
 from cgra_map.verifier.reference.mismatch import NOISE, Difference, Slack, first_difference
 from cgra_map.verifier.reference.native import AS_WRITTEN, Arithmetic, Reference
@@ -80,9 +80,9 @@ class Comparer:
         for seed in seeds:
             memory = before.copy()
             try:
-                for position, run in executed(simulation):
+                for position, _, iterations in simulation.visits:
                     program = self.mapped.programs[position]
-                    returned = run_elastic(program, self.mapped.array, memory, run.iterations, seed)
+                    returned = run_elastic(program, self.mapped.array, memory, iterations, seed)
             except RunError as error:
                 raise VerificationError(_with_arguments(before, error)) from None
             if difference := first_difference(memory.outputs(returned), expected):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from cgra_map.dfg.operations import LOADS, STORES
-from cgra_map.verifier.mapped import Coverage, Mapped, executed
+from cgra_map.verifier.mapped import Coverage, Mapped
 from cgra_map.verifier.reference.native import Reference
 from cgra_map.verifier.reference.sites import Branch, Kind, Trace
 from cgra_map.verifier.run.simulate import Simulation
@@ -28,9 +28,10 @@ class Tally:
     def add(self, trace: Trace, simulation: Simulation) -> None:
         self.traces.append(trace)
         self.branches |= trace.branches
-        for position, run in executed(simulation):
-            self.most_iterations[position] = max(self.most_iterations[position], run.iterations)
-            self.unused -= {(position, node) for node, count in run.firings.items() if count}
+        for position, _, iterations in simulation.visits:
+            self.most_iterations[position] = max(self.most_iterations[position], iterations)
+        for position, total in enumerate(simulation.totals):
+            self.unused -= {(position, node) for node, count in total.firings.items() if count}
 
     @property
     def has_run_everything(self) -> bool:

@@ -9,9 +9,8 @@ from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import CgraError
 from cgra_map.dfg.graph import Graph
 from cgra_map.dfg.interface import Interface
-from cgra_map.verifier.run.firing import Observer, Run
 from cgra_map.verifier.run.memory import Memory
-from cgra_map.verifier.run.simulate import Simulation, simulate
+from cgra_map.verifier.run.simulate import Simulation, Watcher, simulate
 
 
 class VerificationError(CgraError):
@@ -29,13 +28,8 @@ class Mapped:
     nominal_trips: int  # the length that the mapping was chosen for
     least_cycles: int
 
-    def simulate(self, memory: Memory, most_cycles: int, observers: Sequence[Observer] = ()) -> Simulation:
-        return simulate(self.programs, self.array, memory, most_cycles, observers)
-
-
-def executed(simulation: Simulation) -> list[tuple[int, Run]]:
-    """Each run in order, with the position of its configuration."""
-    return list(enumerate(simulation.runs))
+    def simulate(self, memory: Memory, most_cycles: int, watcher: Watcher | None = None) -> Simulation:
+        return simulate(self.programs, self.array, memory, most_cycles, watcher)
 
 
 def arguments_of(memory: Memory) -> dict[str, str]:

@@ -189,7 +189,7 @@ function show(position) {
   refresh();
 }
 
-data.configurations.forEach((each, at) => add(byId("configuration"), "option", { value: at }, `configuration ${at + 1}, II ${each.ii}`));
+data.configurations.forEach((each, at) => add(byId("configuration"), "option", { value: at }, each.title));
 byId("configuration").hidden = data.configurations.length < 2;
 byId("configuration").value = data.longest;
 byId("configuration").onchange = (event) => show(Number(event.target.value));

@@ -2,9 +2,10 @@
 
 import html
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -16,16 +17,19 @@ from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import InputError, read_text
 from cgra_map.dfg.graph import Graph, Immediate
 from cgra_map.dfg.operations import LOADS
+from cgra_map.dfg.read.suffixes import is_source_or_header
 from cgra_map.dfg.scalars import Payload
 from cgra_map.verifier.rules.check import Wires
+from cgra_map.verifier.run.firing import Observer
 from cgra_map.verifier.run.memory import Memory
-from cgra_map.verifier.run.simulate import Simulation, run_program
+from cgra_map.verifier.run.simulate import Loaded, Simulation
 from cgra_map.viz.dot import category, operation_text
 
 _TRACED_ITERATIONS = 32
 _TRACED_VALUES = 6000
-_SOURCE_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".mlir")
 _CONTEXT_LINES = 2
+
+Values = dict[int, list[str | None]]  # by node and iteration; None is false
 
 
 @dataclass(frozen=True)
@@ -34,27 +38,49 @@ class Picture:
     program: TileProgram
     svg: str | None
     limits: list[dict[str, str]]
+    title: str
 
 
 class _EnoughTracedError(Exception):
     pass
 
 
-def _trace(program: TileProgram, array: Array, memory: Memory, most_cycles: int) -> dict[int, list[str | None]]:
-    """Each node's results in the first iterations."""
+def _tracer(program: TileProgram, values: Values) -> Observer:
+    """Notes each node's results in the first iterations."""
     iterations = max(2, min(_TRACED_ITERATIONS, _TRACED_VALUES // len(program.operations)))
-    values: dict[int, list[str | None]] = {number: [] for number in program.operations}
+    end = program.length + iterations * program.ii
 
     def observe(node: int, iteration: int, value: Payload | None, _: int | None) -> None:
         each = program.operations[node]
-        if each.time + iteration * program.ii >= program.length + iterations * program.ii:
+        if each.time + iteration * program.ii >= end:
             raise _EnoughTracedError
         is_float = value is not None and scalars.is_float(each.type)
         values[node].append(None if value is None else f"{value:.6g}" if is_float else scalars.show(value, each.type))
 
-    with suppress(_EnoughTracedError):
-        run_program(program, array, memory.copy(), 0, most_cycles, observe)
-    return values
+    return observe
+
+
+def _first_runs(
+    programs: Sequence[TileProgram], array: Array, before: Memory, simulation: Simulation
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """For each configuration that ran: its position, and the start, length and values of its first run."""
+    memory, waiting = before.copy(), {visit.position for visit in simulation.visits}
+    loaded = cache(lambda position: Loaded(programs[position], array, memory, is_observed=False))
+    for position, start, iterations in simulation.visits:
+        program = programs[position]
+        if position in waiting:
+            values: Values = {number: [] for number in program.operations}
+            with suppress(_EnoughTracedError):
+                Loaded(program, array, memory.copy(), is_observed=True).run(
+                    0, simulation.cycles, _tracer(program, values)
+                )
+            traced = min(program.operations[node].time + len(each) * program.ii for node, each in values.items())
+            whole = program.length + (iterations - 1) * program.ii
+            yield position, {"values": values, "start": start, "cycles": min(traced, whole)}
+            waiting.remove(position)
+        if not waiting:
+            return
+        loaded(position).run(0, simulation.cycles)
 
 
 def _carried_node(wires: Wires, instruction: Instruction) -> int:
@@ -97,6 +123,7 @@ def _configuration(picture: Picture, array: Array) -> dict[str, Any]:
         "hops": hops,
         "holds": holds,
         "svg": svg,
+        "title": picture.title,
         "limits": picture.limits,
     }
 
@@ -109,11 +136,7 @@ def _source_lines(pictures: Sequence[Picture], folder: Path) -> dict[str, dict[i
         wanted.setdefault(node.location.file, set()).update(range(line - _CONTEXT_LINES, line + _CONTEXT_LINES + 1))
     found = {}
     for file, numbers in wanted.items():
-        paths = [
-            path
-            for path in (folder / file, folder / Path(file).name, Path(file))
-            if path.suffix.lower() in _SOURCE_SUFFIXES
-        ]
+        paths = [path for path in (folder / file, folder / Path(file).name, Path(file)) if is_source_or_header(path)]
         with suppress(InputError, OSError):
             if path := next(filter(Path.is_file, paths), None):
                 found[file] = {
@@ -132,17 +155,8 @@ def report_html(
 ) -> str:
     configurations = [_configuration(picture, array) for picture in pictures]
     if run:
-        memory, simulation = run[0].copy(), run[1]
-        for stage, (picture, shown) in enumerate(zip(pictures, configurations, strict=True)):
-            program = picture.program
-            shown["values"] = _trace(program, array, memory, simulation.cycles)
-            traced = min(
-                program.operations[node].time + len(values) * program.ii for node, values in shown["values"].items()
-            )
-            whole = program.length + (simulation.runs[stage].iterations - 1) * program.ii
-            shown |= {"start": simulation.starts[stage], "cycles": min(traced, whole)}
-            if picture is not pictures[-1]:
-                run_program(program, array, memory, 0, simulation.cycles)
+        for position, first_run in _first_runs([picture.program for picture in pictures], array, *run):
+            configurations[position] |= first_run
     data = {
         "summary": summary,
         "tiles": [{"at": tile.position, "memory": bool(tile.opcodes & LOADS)} for tile in array.tiles.values()],

@@ -5,26 +5,23 @@ from typing import Any, TextIO
 
 from vcd.writer import VCDWriter
 
-from cgra_map.arch.array import Array
 from cgra_map.arch.program.tiles import TileProgram
 from cgra_map.dfg import scalars
-from cgra_map.dfg.operations import LOADS, STORES
+from cgra_map.dfg.operations import LOADS, RETURNS, STORES
 from cgra_map.dfg.scalars import Payload
 from cgra_map.verifier.run.firing import Observer
 
 
 class Waveform:
-    def __init__(self, file: TextIO, programs: Sequence[TileProgram], array: Array) -> None:
-        self.writer = VCDWriter(file, timescale="1 ns", date="")
-        self.switch_cycles = array.description.switch_cycles
-        self.start = self.next_start = self.stage = 0
-        self.finished = False
-        self.observers = [self._observer(stage, program) for stage, program in enumerate(programs)]
+    def __init__(self, file: TextIO, programs: Sequence[TileProgram]) -> None:
+        self.writer, self.programs = VCDWriter(file, timescale="1 ns", date=""), programs
+        self.signals = [self._signals(position, program) for position, program in enumerate(programs)]
+        self.has_returned = False
 
-    def _observer(self, stage: int, program: TileProgram) -> Observer:
-        signals: dict[int, list[Any]] = {}
+    def _signals(self, position: int, program: TileProgram) -> dict[int, list[Any]]:
+        signals = {}
         for number, each in sorted(program.operations.items()):
-            scope = f"configuration_{stage + 1}.tile_{each.tile[0]}_{each.tile[1]}"
+            scope = f"configuration_{position + 1}.tile_{each.tile[0]}_{each.tile[1]}"
             name, kind = f"n{number}_{each.opcode}", "real" if scalars.is_float(each.type) else "wire"
             signals[number] = [
                 self.writer.register_var(scope, f"{name}_true", "wire", 1, init=0),
@@ -32,18 +29,18 @@ class Waveform:
             ]
             if each.opcode in LOADS | STORES:
                 signals[number].append(self.writer.register_var(scope, f"{name}_address", "wire", 64))
+        return signals
+
+    def watch(self, position: int, start: int) -> Observer:
+        """For one run of a configuration."""
+        program, signals, self.has_returned = self.programs[position], self.signals[position], False
 
         def observe(node: int, iteration: int, value: Payload | None, address: int | None) -> None:
-            if stage != self.stage:
-                self.stage, self.start, self.finished = stage, self.next_start, False
-            each = program.operations[node]
-            cycle = self.start + each.time + iteration * program.ii
-            if not self.finished:
-                shown = [0] if value is None else [1, value, address]
+            if not self.has_returned:
+                each, shown = program.operations[node], [0] if value is None else [1, value, address]
                 for signal, level in zip(signals[node], shown, strict=False):
-                    self.writer.change(signal, cycle, level)
-                if value is not None and each.opcode.startswith("return"):
-                    self.finished, self.next_start = True, cycle + 1 + self.switch_cycles
+                    self.writer.change(signal, start + each.time + iteration * program.ii, level)
+                self.has_returned = value is not None and each.opcode in RETURNS
 
         return observe
 

@@ -1,6 +1,6 @@
 """The tile program: what each tile does in each of the II cycles that repeat."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -59,6 +59,9 @@ class TileProgram:
     ii: int
     instructions: tuple[Instruction, ...]
     locations: Mapping[int, Location] = field(default_factory=dict, compare=False)  # by operation, where known
+    # The positions of the configurations that can follow it: none ends the run, and among several, the value that it
+    # returns chooses. None stands for the next in order.
+    successors: tuple[int, ...] | None = None
 
     def located(self, graph: Graph) -> "TileProgram":
         """The same program, whose run-time errors name their source lines."""
@@ -82,3 +85,15 @@ class TileProgram:
     def length(self) -> int:
         """Cycles from the first operation of an iteration to its last."""
         return 1 + max(operation.time for operation in self.operations.values())
+
+
+def successors_of(programs: Sequence[TileProgram]) -> list[tuple[int, ...]]:
+    in_order = [(position,) for position in range(1, len(programs))] + [()]
+    return [
+        plain if each.successors is None else each.successors for each, plain in zip(programs, in_order, strict=False)
+    ]
+
+
+def run_in_order(programs: Sequence[TileProgram]) -> bool:
+    """Whether each runs once, after the one before it."""
+    return successors_of(programs) == successors_of([replace(each, successors=None) for each in programs])

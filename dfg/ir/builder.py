@@ -212,11 +212,12 @@ class Builder:
             return self.both(condition, a) if b is self.false else self.either(self.negate(condition), a)
         if a.number == 1 and b.number == 0:
             return self.make("zext", a.type, condition)
-        return (
-            (self.conditional_update(condition, a, b) if b.recurrent else None)
-            or (self.conditional_update(self.negate(condition), b, a) if a.recurrent else None)
-            or self.plain("sel", a.type, condition, a, b)
-        )
+        update = None
+        if b.recurrent and not condition.recurrent:
+            update = self.conditional_update(condition, a, b)
+        if a.recurrent and not condition.recurrent and not update:
+            update = self.conditional_update(self.negate(condition), b, a)
+        return update or self.plain("sel", a.type, condition, a, b)
 
     def conditional_update(self, condition: Value, updated: Value, old: Value) -> Value | None:
         """`c ? old + x : old` as `old + (c ? x : 0)`, which takes the select off the recurrence."""
@@ -224,7 +225,7 @@ class Builder:
             return None
         left, right = updated.args
         change = right if left is old else left if right is old and updated.op in COMMUTATIVE else None
-        if change is None or change.recurrent or condition.recurrent:
+        if change is None or change.recurrent:
             return None
         return self(updated.op, old, self.select(condition, change, identity))
 

@@ -30,6 +30,7 @@ class Tick:
     states: dict[Value, State] = field(default_factory=dict)
     entailed: dict[Value, Value] = field(default_factory=dict)  # what holds whenever one of these flags does
     gated_counters: dict[Effect, tuple[Value, Value]] = field(default_factory=dict)  # innermost counter, loop's guard
+    in_range: dict[Value, Value] = field(default_factory=dict)  # by counter: one test for `running` and that guard
 
     def roots(self) -> Iterator[Value]:
         """The values that it computes for their own sake."""
@@ -54,4 +55,5 @@ class Tick:
             {leaf: State(*map(rebuilt, vars(state).values())) for leaf, state in self.states.items()},
             {flag: rebuilt(condition) for flag, condition in self.entailed.items()},
             {key: (counter, rebuilt(on)) for key, (counter, on) in self.gated_counters.items()},
+            {counter: rebuilt(test) for counter, test in self.in_range.items()},
         )

@@ -94,6 +94,11 @@ def all_loops(items: list[Item]) -> list[Loop]:
     return [each for loop in loops_in(items) for each in (loop, *all_loops(loop.body))]
 
 
+def nests_in(items: list[Item], outer: tuple[Loop, ...] = ()) -> list[tuple[Loop, ...]]:
+    """Each loop, after the loops around it."""
+    return [nest for loop in loops_in(items) for nest in ((*outer, loop), *nests_in(loop.body, (*outer, loop)))]
+
+
 def results_of(item: Item) -> list[Value]:
     return list(item.exits) if isinstance(item, Loop) else [item.result] if item.result else []
 

@@ -1,4 +1,10 @@
-"""Which memory accesses can meet, and how few ticks apart. A tick is one iteration of the flattened nest."""
+"""Which memory accesses of one configuration can meet, and how few ticks apart.
+
+Addresses are compared as sums of scaled terms, by range and stride. In `for i < 8: for j < 4: y[j] += x`, the gap
+between a store and a later load is 4 * (change of j), which is 0 only once j is back where it was: four ticks on.
+This needs no solver and counts ticks exactly where trip counts are constants. `distances` sees more in a nest of
+run-time size, and `lower.orders` takes the better answer of the two.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,6 +59,10 @@ def accesses_in(items: list[Item], interface: Interface) -> Iterator[Access]:
                 yield Access(item, Access.of(item, interface).groups, nest, (*phases, max(0, seen - 1)), not seen)
 
     return walk(items, (), ())
+
+
+def shared_loops(a: Access, b: Access) -> tuple[Loop, ...]:
+    return tuple(loop for loop, other in zip(a.nest, b.nest, strict=False) if loop is other)
 
 
 def written_groups(items: list[Item], interface: Interface) -> set[str]:
@@ -138,18 +148,9 @@ class Dependences:
                     unknowns.append(((atom.low, atom.high // step), sign * scale * step))
         return last > 0 and not a.groups.isdisjoint(b.groups) and can_overlap(fixed, a, b, unknowns)
 
-    def keeps_order_when_jammed(self, a: Access, b: Access) -> bool:
-        """Whether, in a nest of two, they meet only in equal iterations of the inner loop."""
-        if not len(a.nest) == len(b.nest) == 2 or linear(a.address) != linear(b.address):
-            return False
-        _, moving, _ = self._gap(a, b, self.varying(a.nest[0]))
-        return len(moving) == 1 and moving[0][0] is a.nest[1].counter and abs(moving[0][1]) >= max(a.size, b.size)
-
     def carried_distance(self, a: Access, b: Access) -> int | None:
         """The fewest ticks from a to a b of a later iteration that meets it; None if there is none."""
-        shared = 0
-        while shared < min(len(a.nest), len(b.nest)) and a.nest[shared] is b.nest[shared]:
-            shared += 1
+        shared = len(shared_loops(a, b))
         levels = [level for level in range(shared) if self.meet_across(a, b, level)]
         if not levels:
             return None
@@ -225,20 +226,6 @@ class Dependences:
             for byte in range(start, start + access.size):
                 touched[byte] = touched.get(byte, 0) | 1 << tick
         return touched
-
-    def orders(self) -> Iterator[tuple[Effect, Effect, int]]:
-        """Each (before, after, ticks) that keeps memory as the source has it."""
-        for position, b in enumerate(self.accesses):
-            for a in self.accesses[:position]:
-                if "store" not in (a.effect.op, b.effect.op) or a.groups.isdisjoint(b.groups):
-                    continue
-                if self.meet_in_one_iteration(a, b):
-                    apart = any(x != y for x, y in zip(a.phases, b.phases, strict=False))
-                    yield a.effect, b.effect, int(apart)
-                elif distance := self.carried_distance(a, b):
-                    yield a.effect, b.effect, distance
-                if distance := self.carried_distance(b, a):
-                    yield b.effect, a.effect, distance
 
 
 def _iterations(access: Access, loop: Loop) -> Interval:

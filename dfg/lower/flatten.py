@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 
 from cgra_map.dfg.interface import Interface
 from cgra_map.dfg.ir.builder import Builder, named
+from cgra_map.dfg.ir.conditions import says_limit_is_positive
 from cgra_map.dfg.ir.tick import State, Tick
 from cgra_map.dfg.ir.tree import (
     Carry,
@@ -30,7 +31,7 @@ from cgra_map.dfg.ir.tree import (
 )
 from cgra_map.dfg.ir.value import Value
 from cgra_map.dfg.loops.dependence import written_groups
-from cgra_map.dfg.lower.nests import carried_through, says_limit_is_positive
+from cgra_map.dfg.lower.nests import carried_through
 from cgra_map.dfg.scalars import BOOL, WORD
 
 
@@ -108,7 +109,8 @@ class _Flattener:
             if loop is not loops[-1]:
                 for result in [result for item in (loop, *following) for result in results_of(item)]:
                     kept = named(values.fresh(result), "result of an earlier loop")
-                    self.register(kept, build.number(0, kept.type), build.select(finish, after(result), kept))
+                    is_set = build.both(finish, guard) if result in loop.exits else finish
+                    self.register(kept, build.number(0, kept.type), build.select(is_set, after(result), kept))
         if loops[1:]:
             for phase, (flag, loop) in enumerate(zip(active, loops, strict=True)):
                 entered = finishes[phase - 1] if phase or owner else build.false
@@ -218,11 +220,17 @@ class _Flattener:
         build, loop = self.build, entry.loop
         # Where the guard fails there is one tick, after which only an innermost counter has moved on.
         just_once = build.make("zext", WORD, self.tick.first) if loop.children else build.number(1)
-        ticks = build.select(entry.guard, build("smax", limit, 1), just_once)
+        ticks = build("smax", limit, 1)
+        if loop.children or not says_limit_is_positive(build, entry.guard, limit):
+            ticks = build.select(entry.guard, ticks, just_once)
         # A compare takes more operations than a flag, unless the count is plain; but it is on no recurrence.
         inner_controls = [each.limit or each.again for each in all_loops(loop.body)]
         waits_for_data = any(not leaf.is_counter for control in inner_controls for leaf in control.leaves)
-        if ticks is limit or waits_for_data or build.hints.has_counters:
+        if not loop.children and says_limit_is_positive(build, entry.guard, limit):
+            self.tick.in_range[entry.counter] = named(
+                build("icmp_before", entry.counter, limit), f"{_title(loop)} runs"
+            )
+        if ticks is limit or entry.counter in self.tick.in_range or waits_for_data or build.hints.has_counters:
             self.tick.running = named(build("icmp_before", entry.counter, ticks), f"{_title(loop)} running")
 
     def loop(self, entry: _Entry) -> tuple[Rewriter, Value]:

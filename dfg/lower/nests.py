@@ -1,10 +1,7 @@
 """Facts about a nest that let its flattened form do less."""
 
 from cgra_map.dfg.ir.builder import Builder
-from cgra_map.dfg.ir.linear import difference, linear
 from cgra_map.dfg.ir.tree import Carry, Loop, values_used
-from cgra_map.dfg.ir.value import Value, fits
-from cgra_map.dfg.scalars import WORD
 
 
 def carried_through(build: Builder, outer: Loop) -> dict[Carry, Carry]:
@@ -26,11 +23,3 @@ def carried_through(build: Builder, outer: Loop) -> dict[Carry, Carry]:
             if any(whole.next in form for form in forms):
                 pairs[part] = whole
     return pairs
-
-
-def says_limit_is_positive(build: Builder, condition: Value, limit: Value) -> bool:
-    """Whether the condition is exactly `limit > 0`, and comparing with the limit is safe where it is false."""
-    if condition.op != "icmp_slt" or build.hints.width < 64:
-        return False
-    low, high = (build.resize(side, WORD, signed=True) for side in condition.args)
-    return fits(low.interval, "i60") and fits(high.interval, "i60") and difference(high, low) == linear(limit)

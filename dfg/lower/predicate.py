@@ -5,13 +5,14 @@ the conditions known to hold where it is used. Where those do not cover a load's
 zero. Whenever a node is true, it has the value that the tick gives it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from cgra_map.dfg import scalars
 from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Purpose, Use
 from cgra_map.dfg.interface import Interface
 from cgra_map.dfg.ir.builder import Builder
+from cgra_map.dfg.ir.conditions import NOTHING, Conditions, beyond, holds
 from cgra_map.dfg.ir.roles import describe
 from cgra_map.dfg.ir.tick import Tick
 from cgra_map.dfg.ir.tree import Effect, Rewriter
@@ -19,8 +20,7 @@ from cgra_map.dfg.ir.value import OPCODES, Value, exact_bits, split_offset
 from cgra_map.dfg.lower.addresses import Addresses
 from cgra_map.dfg.scalars import BOOL
 
-Conditions = frozenset[Value]
-NOTHING: Conditions = frozenset()
+_FEWEST_SHARING = 2  # guards, for what they have in common to be worth a grant of its own
 
 
 @dataclass(frozen=True)
@@ -39,29 +39,8 @@ def as_immediate(value: Value) -> Immediate | None:
     return Immediate(offset, base.symbol) if base.op == "symbol" else None
 
 
-def _bound(condition: Value) -> tuple[Value | None, int]:
-    limit = condition.args[1]
-    return (None, limit.number) if limit.number is not None else split_offset(limit)
-
-
-def holds(condition: Value, known: Conditions) -> bool:
-    """Whether `known` has the condition, or a tighter bound on the same loop's counter."""
-    if condition in known:
-        return True
-    if condition.op != "icmp_before":
-        return False
-    base, offset = _bound(condition)
-    return any(
-        other.op == "icmp_before"
-        and other.args[0] is condition.args[0]
-        and (bound := _bound(other))[0] is base
-        and bound[1] <= offset
-        for other in known
-    )
-
-
 def _beyond(conditions: Iterable[Value], known: Conditions) -> Conditions:
-    return frozenset(condition for condition in conditions if not holds(condition, known))
+    return frozenset(beyond(conditions, known))
 
 
 class Predicator:
@@ -69,7 +48,6 @@ class Predicator:
         self.build, self.tick, self.graph = build, tick, Graph(interface.function)
         self.graph.buffers = frozenset(symbol.name for symbol in interface.buffers)
         self.labels = {symbol.name: symbol.label for symbol in interface.symbols}
-        self.addresses = Addresses(build, self.graph.buffers)
         self.always = frozenset(build.conjuncts(tick.running))
         self.producers = {effect.result: key for key, effect in tick.effects.items() if effect.result}
         self.placed: dict[Effect, int] = {}
@@ -80,6 +58,32 @@ class Predicator:
         self.views: dict[Value, tuple[Value, Value]] = {}
         self.viewers: dict[Value, Rewriter] = {}
         self.addressing = ""  # the buffer whose address is being built
+        self.operands = self._address_operands()
+        self.shared_guards = self._shared_guards()
+
+    def _address_operands(self) -> dict[Effect, tuple[Value, ...]]:
+        accesses = {key: effect for key, effect in self.tick.effects.items() if effect.buffers}
+        addresses, operands = Addresses(self.build, self.graph.buffers, accesses.values()), {}
+        for key, effect in accesses.items():
+            self.build.location = effect.location
+            operands[key] = tuple(self.through_gated_counter(key, part) for part in addresses.split(effect))
+        return operands
+
+    def _shared_guards(self) -> dict[tuple[Value, str], Value]:
+        """For a base or index that serves several guards: the conditions that they all have, to be granted once."""
+        guards: dict[tuple[Value, str], set[Value]] = defaultdict(set)
+        for key, parts in self.operands.items():
+            effect = self.tick.effects[key]
+            for part in parts:
+                if not as_immediate(part):
+                    guards[part, effect.op].add(self.build.both(self.tick.running, effect.guard))
+        shared = {}
+        for use, each in guards.items():
+            if len(each) >= _FEWEST_SHARING:
+                first, *others = (self.build.conjuncts(guard) for guard in sorted(each, key=lambda guard: guard.serial))
+                known = list(map(frozenset, others))
+                shared[use] = self.build.all(test for test in first if all(holds(test, other) for other in known))
+        return shared
 
     def node(self, opcode: str, about: Value, operands: list[Operand], role: str, source: str | None = None) -> Use:
         purpose: Purpose = "address" if self.addressing else "control" if about.steers_loops else "data"
@@ -170,8 +174,8 @@ class Predicator:
             parts = frozenset(build.conjuncts(guard))
             if _beyond(parts, known):
                 return self.value(counter, known)
-            signal = self.gated(counter, guard, NOTHING)
-            return replace(signal, needs=signal.needs | parts)
+            signal = self.gated(counter, self.tick.in_range.get(counter, guard), NOTHING)
+            return Signal(signal.operand, signal.needs | parts, signal.implies | parts)
         use: Operand
         if leaf in self.producers:
             key = self.producers[leaf]
@@ -234,22 +238,24 @@ class Predicator:
         opcode, values, role, self.addressing = effect.op, list(effect.operands), "quotient or remainder", ""
         signals = [self.value(value, known) for value in values[bool(label) :]]
         if label:
-            self.build.location = effect.location
-            parts = self.addresses.split(values[0], scalars.size_of(effect.type))
-            parts = tuple(self.through_gated_counter(key, part) for part in parts)
-            self.addressing = label
+            parts, self.addressing = self.operands[key], label
             signals += [self.value(part, known) for part in parts]
             opcode, values = f"{opcode}_indexed" if len(parts) == 2 else opcode, [*values[1:], *parts]
             role = f"{'read' if effect.op == 'load' else 'write'} {label}[]"
         self.addressing = ""
+        for at, value in enumerate(values):
+            if value in self.operands.get(key, ()) and (shared := self.shared_guards.get((value, effect.op))):
+                implied = NOTHING.union(*(signal.implies for signal in signals))
+                signals[at] = self.gate(signals[at], value, shared, NOTHING, implied)
         # The last operand that is a node is the one most likely to share its grant with other accesses.
         chosen = max(range(len(signals)), key=lambda at: (isinstance(signals[at].operand, Use), at))
         implied = NOTHING.union(*(signal.implies for signal in signals))
         signals[chosen] = self.gate(signals[chosen], values[chosen], guard, NOTHING, implied)
         source = values[-1].type if opcode.endswith("_indexed") else effect.type
         operands = tuple(signal.operand for signal in signals)
+        is_indirect = bool(label) and not all(leaf.is_control for leaf in effect.operands[0].leaves)
         self.placed[key] = self.graph.add(
-            Node(opcode, operands, effect.location, effect.type, source, role, buffer=label)
+            Node(opcode, operands, effect.location, effect.type, source, role, buffer=label, is_indirect=is_indirect)
         )
         self.addressing = outer
         return self.placed[key]

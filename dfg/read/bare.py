@@ -10,8 +10,8 @@ from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Order, Use
 from cgra_map.dfg.hints import MAX_NODES
 from cgra_map.dfg.operations import COMMUTATIVE, OPERATIONS
 from cgra_map.dfg.read.listing import ANY_POSITION, ListedEdge, Listing
+from cgra_map.dfg.read.suffixes import Format, format_of
 
-SUFFIXES = (".dot", ".gv", ".xml")
 MAX_FILE_BYTES = 4 << 20
 
 TakesImmediate = Callable[[str, int, int], bool]  # of an opcode, an operand's position, and the number of operands
@@ -20,7 +20,7 @@ _FROM_OUTSIDE = ("constant", "input", "input_pred")
 
 def _read_listing(path: Path) -> Listing:
     text = read_text(path, MAX_FILE_BYTES)
-    if path.suffix.lower() == ".xml":
+    if format_of(path) is Format.MORPHER:
         from cgra_map.dfg.read.morpher import read_morpher
 
         return read_morpher(text, path)
@@ -86,11 +86,7 @@ def _folded(
     return list(edges)
 
 
-def _outside_phi_and_select(opcode: str, _position: int, _arity: int) -> bool:
-    return opcode not in ("phi", "phi_start", "sel")
-
-
-def read_bare_graph(path: Path, takes_immediate: TakesImmediate = _outside_phi_and_select) -> Graph:
+def read_bare_graph(path: Path, takes_immediate: TakesImmediate) -> Graph:
     listing = _read_listing(path)
     _check(listing)
     _carry_into_started_phis(listing)

@@ -44,3 +44,7 @@ FORMATS = {
 def format_of(path: Path) -> Format:
     """Any other name, such as a pipe's, is taken for IR text."""
     return FORMATS.get(path.suffix.lower(), Format.IR)
+
+
+def is_source_or_header(path: Path) -> bool:
+    return format_of(path).is_source or path.suffix.lower() in (".h", ".hpp")

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from cgra_map.launch import Launch
+    from cgra_map.verifier.run.memory import Inputs
 
 __all__ = ["MAX_UNROLL", "CgraError", "InputError", "Mapping", "load", "map_kernel"]
 
@@ -51,7 +52,7 @@ class Mapping:
 
         mapping_folder(Path(folder), self._inputs).replace(self.files)
 
-    def __call__(self, *arguments: ArrayLike, max_cycles: int | None = None, **variables: ArrayLike) -> Any:
+    def __call__(self, *arguments: ArrayLike | None, max_cycles: int | None = None, **variables: ArrayLike) -> Any:
         """Runs on the simulated array, changes the arrays in place, and returns the result. Keywords are globals."""
         from cgra_map.calling import call
 
@@ -71,13 +72,15 @@ def map_kernel(
     arch: str | PathLike[str] = "4x4.yaml",
     *,
     function: str | None = None,
-    inputs: abc.Mapping[str, ArrayLike] | str | PathLike[str] | None = None,
+    inputs: abc.Mapping[str, ArrayLike | None] | str | PathLike[str] | None = None,
     unroll: int | Literal["auto"] = "auto",
     time_limit: float = 60.0,
     seed: int = 0,
     alias: Sequence[Sequence[str]] = (),
     bind: abc.Mapping[str, tuple[str, int]] | None = None,
     compiler_flags: Sequence[str] = (),
+    fix: abc.Mapping[str, int | float] | None = None,
+    fast_math: bool = False,
     max_cycles: int | None = None,
     dump_passes: bool = False,
     emit_c: bool = False,
@@ -99,9 +102,9 @@ def map_kernel(
     from cgra_map.files import read_data
 
     array = read_array(Path(arch))
-    data = None
+    data: Inputs | None = None
     if isinstance(inputs, abc.Mapping):
-        data = {name: np.asarray(values) for name, values in inputs.items()}
+        data = {name: None if values is None else np.asarray(values) for name, values in inputs.items()}
     elif inputs is not None:
         data = read_data(Path(inputs))
 
@@ -127,6 +130,8 @@ def map_kernel(
         aliases=alias,
         overlaps=bind or {},
         compiler_flags=compiler_flags,
+        fast_math=fast_math,
+        fixed=fix or {},
         max_cycles=max_cycles or Options.max_cycles,
         dump_passes=dump_passes,
         emit_c=emit_c,

@@ -3,8 +3,8 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
 
 from cgra_map.arch.array import Array
-from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.arch.program.tiles import TileProgram, run_in_order, successors_of
 from cgra_map.arch.program.yaml_form import program_text, read_program
 from cgra_map.arch.read import build_array
 from cgra_map.dfg import scalars
@@ -20,9 +20,9 @@ from cgra_map.dfg.errors import InputError, read_text
 from cgra_map.dfg.interface import Interface, Symbol
 from cgra_map.verifier.rules import check as rules
 from cgra_map.verifier.run.arguments import NULL_TEXT, numpy_type
-from cgra_map.verifier.run.firing import Observer, RunError
+from cgra_map.verifier.run.firing import RunError
 from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES, Data, Inputs, Memory, Overlaps
-from cgra_map.verifier.run.simulate import DEFAULT_MAX_CYCLES, Simulation, simulate
+from cgra_map.verifier.run.simulate import DEFAULT_MAX_CYCLES, Simulation, Watcher, simulate
 
 LAUNCH_FILE = "launch.json"
 _MOST_DIMENSIONS = 32  # NumPy's limit
@@ -31,8 +31,9 @@ _MOST_DIMENSIONS = 32  # NumPy's limit
 class _LaunchFile(BaseModel):
     model_config = ConfigDict(ser_json_bytes="hex", val_json_bytes="hex")
 
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     configurations: PositiveInt
+    successors: list[list[PositiveInt]] | None = None  # numbered from 1; without it, each runs once, in order
     known_cycles: NonNegativeInt | None
     interface: Interface | None
     array: dict[str, Any]
@@ -89,8 +90,9 @@ class Launch:
 
     def files(self) -> dict[str, str]:
         header = _LaunchFile(
-            format_version=1,
+            format_version=1 if run_in_order(self.programs) else 2,  # a reader of version 1 would pass over a branch
             configurations=len(self.programs),
+            successors=[[position + 1 for position in each] for each in successors_of(self.programs)],
             known_cycles=self.known_cycles,
             interface=self.interface,
             array=self.array.description.model_dump(mode="json"),
@@ -116,6 +118,13 @@ class Launch:
             raise InputError(f"{path}: damaged: {damage}")
         array, count = build_array(header.array, str(path)), header.configurations if header.interface else 0
         programs = [read_program(folder / numbered("instructions.yaml", at), array) for at in range(count)]
+        if header.successors is not None and programs:
+            if len(header.successors) != count or any(number > count for each in header.successors for number in each):
+                raise InputError(f"{path}: damaged: `successors` needs {count} lists of numbers from 1 to {count}")
+            programs = [
+                replace(program, successors=tuple(number - 1 for number in numbers))
+                for program, numbers in zip(programs, header.successors, strict=True)
+            ]
         return Launch(array, programs, header.interface, header.known_cycles)
 
     def executable_interface(self) -> Interface:
@@ -123,19 +132,25 @@ class Launch:
             raise InputError("this is the mapping of a bare graph, which has nothing to execute")
         return self.interface
 
+    @cached_property
+    def _broken_rule(self) -> str | None:
+        for position, program in enumerate(self.programs):
+            if broken := rules.array_violations(program, self.array):
+                return f"{numbered('instructions.yaml', position)}: {broken[0]}"
+        return None
+
     def run(
         self,
         inputs: Inputs,
         overlaps: Overlaps | None = None,
         max_cycles: int | None = None,
-        observers: Sequence[Observer] = (),
+        watcher: Watcher | None = None,
     ) -> tuple[Data, Simulation]:
         memory = Memory(self.executable_interface(), inputs, overlaps, self.array)
-        for position, program in enumerate(self.programs):
-            if broken := rules.array_violations(program, self.array):
-                raise RunError(f"{numbered('instructions.yaml', position)}: {broken[0]}")
+        if self._broken_rule:
+            raise RunError(self._broken_rule)
         # An edited program may take longer than the original, but one that takes ten times as long is lost.
         limit = max_cycles or (10 * self.known_cycles + 100_000 if self.known_cycles else DEFAULT_MAX_CYCLES)
-        simulation = simulate(self.programs, self.array, memory, limit, observers)
+        simulation = simulate(self.programs, self.array, memory, limit, watcher)
         nulls = {name: np.array(NULL_TEXT) for name, buffer in memory.buffers.items() if buffer.is_null}
         return memory.outputs(simulation.returned) | nulls, simulation

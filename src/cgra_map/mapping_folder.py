@@ -6,16 +6,17 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from cgra_map.dfg.read.suffixes import format_of
 from cgra_map.files import generated_mark
 from cgra_map.folder import OutputFolder, content_of
 from cgra_map.launch import LAUNCH_FILE, numbered
 
 _RECORD = ".cgra-map"
-_NUMBER = r"(-([2-9]|[1-9]\d))?"  # of a configuration
+_NUMBER = r"(-([2-9]|[1-9]\d+))?"  # of a configuration
 _ALWAYS = rf"instructions{_NUMBER}\.(yaml|asm)|dfg{_NUMBER}\.(dot|svg)|launch\.json|report\.(json|html)"
 _FOR_A_MACHINE = rf"bound{_NUMBER}\.yaml|memory\.json"
 _PASSES = (
-    r"pass-\d\d+-(llvm|loop-tree|unrolled|predicated|custom-operation|fused|narrowed|widened|word-addressed"
+    r"pass-\d\d+-(llvm|loop-tree|unrolled|tiled|tick|predicated|custom-operation|fused|narrowed|widened|word-addressed"
     r"|substituted|fitted)(-\d+)?\.txt"
 )
 
@@ -59,12 +60,11 @@ def mapping_folder(path: Path, inputs: Collection[Path] = ()) -> OutputFolder:
 
 def library_name(kernel: Path, function: str | None, compiler_flags: Sequence[str]) -> str | None:
     """What the kernel's C files will be called."""
-    from cgra_map.dfg.read import bare
     from cgra_map.dfg.read.llvm.source import read_source
     from cgra_map.dfg.read.llvm.text import source_name
     from cgra_map.offload.c_text import identifier
 
-    if kernel.suffix.lower() in bare.SUFFIXES:
+    if format_of(kernel).is_bare_graph:
         return None
     return identifier(source_name(read_source(kernel, function, (), compiler_flags).function.name))
 

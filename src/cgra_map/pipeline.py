@@ -4,19 +4,23 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cgra_map.arch.array import Array
+from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import InputError
-from cgra_map.dfg.loops.variants import Part, nominal_trips
+from cgra_map.dfg.loops.counts import nominal_trips
+from cgra_map.dfg.loops.sizes import Sizes
+from cgra_map.dfg.loops.variants import Part
 from cgra_map.dfg.read import bare
 from cgra_map.dfg.read.llvm.source import read_source
+from cgra_map.dfg.read.suffixes import format_of
 from cgra_map.dfg.translate.function import translate
 from cgra_map.launch import Launch
 from cgra_map.mapper.anneal.attempt import Budget
-from cgra_map.mapper.plan import Configuration, map_graph, map_kernel
+from cgra_map.mapper.plan.kernel import map_graph, plan_kernel
 from cgra_map.mapper.search import Search, compile_search
 from cgra_map.offload.signature import c_signature
 from cgra_map.output.outcome import Outcome
@@ -40,6 +44,8 @@ class Options:
     aliases: Sequence[Sequence[str]] = ()
     overlaps: Overlaps = field(default_factory=dict)
     compiler_flags: Sequence[str] = ()
+    fast_math: bool = False
+    fixed: Mapping[str, int | float] = field(default_factory=dict)
     max_cycles: int = DEFAULT_MAX_CYCLES
     dump_passes: bool = False
     emit_c: bool = False
@@ -52,17 +58,9 @@ def _search(options: Options) -> Search:
     return Search(options.seed, Budget(options.time_limit), options.progress)
 
 
-def _known_cycles(configurations: list[Configuration], array: Array) -> tuple[int, bool]:
-    """The cycles that the kernel takes at least, and whether it takes exactly those."""
-    switches = array.description.switch_cycles * (len(configurations) - 1)
-    cycles = sum(((each.ticks or 1) - 1) * each.program.ii + each.program.length for each in configurations)
-    return int(cycles) + switches, all(each.ticks for each in configurations)
-
-
-def _factors(configurations: list[Configuration]) -> set[int]:
-    """The lengths around which the mapping's loops change their ways."""
-    unrollings = [each.unrolling for each in configurations]
-    return {factor for each in unrollings for factor in (each.factor, each.jam) if factor > 1}
+def _given_sizes(memory: Memory) -> Sizes:
+    integers = [each for each in memory.interface.symbols if each.kind == "scalar" and not scalars.is_float(each.type)]
+    return {each.name: scalars.signed(int(memory.scalars[each.name]), each.type) for each in integers}
 
 
 def _read_back(files: dict[str, str]) -> Launch:
@@ -81,9 +79,9 @@ def _map_bare_graph(path: Path, array: Array, options: Options, started: float) 
         raise InputError(
             f"{path}: a bare graph is mapped as given; --inputs, --function, --alias and --unroll do not apply"
         )
-    if options.emit_c:
-        raise InputError(f"{path}: a bare graph has no function for --emit-c to write")
-    graph = bare.read_bare_graph(path)
+    if options.emit_c or options.fixed or options.fast_math:
+        raise InputError(f"{path}: a bare graph has no function, so --emit-c, --fix and --fast-math do not apply")
+    graph = bare.read_bare_graph(path, array.takes_immediate)
     search = _search(options)
     configuration = map_graph(graph, array, search)
     check_rules(configuration.program, array, configuration.graph)
@@ -95,39 +93,53 @@ def _map_bare_graph(path: Path, array: Array, options: Options, started: float) 
 
 def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
     started = time.perf_counter()
-    if path.suffix.lower() in bare.SUFFIXES:
+    if format_of(path).is_bare_graph:
         return _map_bare_graph(path, array, options, started)
     options.progress("reading the kernel")
-    source = read_source(path, options.function, options.aliases, options.compiler_flags)
+    source = read_source(
+        path,
+        options.function,
+        options.aliases,
+        options.compiler_flags,
+        fast_math=options.fast_math,
+        fixed=options.fixed,
+    )
     previous_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(previous_limit, _RECURSION_LIMIT))
     try:
         build, program, interface = translate(source, array.hints)
         signature = c_signature(source, interface) if options.emit_c else None
-        if options.inputs is not None:
-            Memory(interface, options.inputs, options.overlaps, array)  # bad data is reported before the search
+        # Bad data is reported before the search.
+        sizes = (
+            None if options.inputs is None else _given_sizes(Memory(interface, options.inputs, options.overlaps, array))
+        )
         search = _search(options)
-        configurations, interface = map_kernel(Part(build, program, interface, "saved"), array, options.unroll, search)
-        passes = pass_files(source.optimised, program, configurations, array) if options.dump_passes else {}
+        plan = plan_kernel(Part(build, program, interface), array, options.unroll, search, sizes)
+        passes = pass_files(source.optimised, program, plan.configurations, array) if options.dump_passes else {}
     finally:
         sys.setrecursionlimit(previous_limit)
 
     options.progress("verifying")
-    least_cycles, is_exact = _known_cycles(configurations, array)
-    programs = [each.program.located(each.graph) for each in configurations]
-    launch = Launch(array, programs, interface, least_cycles if is_exact else None)
-    saved, graphs = _read_back(launch.files()), [each.graph for each in configurations]
+    graphs, nominal = [each.graph for each in plan.configurations], nominal_trips(program.body)
+    programs = [replace(each.program.located(each.graph), successors=each.successors) for each in plan.configurations]
+    launch = Launch(array, programs, plan.interface, plan.least_cycles if plan.is_exact else None)
+    saved = _read_back(launch.files())
+    located = [each.located(graph) for each, graph in zip(saved.programs, graphs, strict=True)]
     mapped = Mapped(
-        saved.executable_interface(),
-        graphs,
-        [each.located(graph) for each, graph in zip(saved.programs, graphs, strict=True)],
-        array,
-        _factors(configurations),
-        nominal_trips(program.body),
-        least_cycles,
+        saved.executable_interface(), graphs, located, array, plan.factors - {1}, nominal, plan.least_cycles
     )
     evidence = verify(source, mapped, Request(options.inputs, options.overlaps, options.seed, options.max_cycles))
-    seconds = time.perf_counter() - started
     return Outcome(
-        launch, configurations, evidence, options.seed, search.budget.stopped_by, seconds, path, passes, signature
+        launch,
+        plan.configurations,
+        evidence,
+        options.seed,
+        search.budget.stopped_by,
+        time.perf_counter() - started,
+        path,
+        passes,
+        signature,
+        plan.nests,
+        plan.ranges,
+        is_chosen=options.unroll is None,
     )

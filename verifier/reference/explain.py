@@ -8,7 +8,7 @@ from cgra_map.arch.program.tiles import Instruction, TileProgram
 from cgra_map.dfg import scalars
 from cgra_map.dfg.operations import RETURNS, STORES
 from cgra_map.dfg.scalars import Payload
-from cgra_map.verifier.mapped import Mapped, executed
+from cgra_map.verifier.mapped import Mapped
 from cgra_map.verifier.reference.mismatch import Difference
 from cgra_map.verifier.run.firing import RunError
 from cgra_map.verifier.run.interpret import interpret
@@ -65,12 +65,11 @@ def explain(difference: Difference, mapped: Mapped, before: Memory, simulation: 
     summary = f"{name} is {difference.found}, but the original code gives {difference.expected}"
     sides, memory = _SideBySide(mapped.programs, element), before.copy()
     try:
-        for position, _ in executed(simulation):
+        for position, *_ in simulation.visits:
             interpret(mapped.graphs[position], memory, simulation.cycles, partial(sides.record, position))
     except RunError as error:
         return f"{summary}; the graph itself fails: {error}"
-    observers = [partial(sides.compare, position) for position in range(len(mapped.programs))]
-    mapped.simulate(before.copy(), simulation.cycles, observers)
+    mapped.simulate(before.copy(), simulation.cycles, lambda position, _: partial(sides.compare, position))
     if sides.first_wrong:
         return f"{summary}; the first wrong value: {sides.first_wrong}"
     return f"{summary}; {sides.writer}; the graph gives the same, so the lowering is wrong"

@@ -32,7 +32,7 @@ class Slack:
 
 
 def _bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
-    return np.frombuffer(values.astype(values.dtype.newbyteorder("<")).tobytes(), np.uint8)
+    return np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
 
 
 def _excused_bytes(ours: NDArray[np.uint8], right: NDArray[np.uint8], zeros: bool) -> NDArray[np.bool_]:
@@ -73,7 +73,7 @@ def _shown(value: NDArray[Any]) -> str:
 def first_difference(found: Data, expected: Data, slack: Slack | None = None) -> Difference | None:
     slack = slack or Slack()
     for name in expected:
-        if found[name].tobytes() == expected[name].tobytes():
+        if _bytes(found[name]).data == _bytes(expected[name]).data:
             continue
         ours, right = found[name].ravel(), expected[name].ravel()
         same = _same(ours, right, slack.zeros)

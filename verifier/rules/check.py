@@ -78,10 +78,9 @@ def uses_existing_hardware(program: TileProgram, array: Array) -> Iterator[str]:
 def within_immediate_limit(program: TileProgram, array: Array) -> Iterator[str]:
     for each in program.instructions:
         positions = [at for at, source in enumerate(each.sources) if isinstance(source, Immediate)]
-        # A bare graph's constants are folded by its own convention.
-        if each.is_typed and len(positions) > array.most_immediates(each.opcode):
+        if len(positions) > array.most_immediates(each.opcode):
             yield f"{each}: too many immediates"
-        elif each.is_typed and not all(array.takes_immediate(each.opcode, at, len(each.sources)) for at in positions):
+        elif not all(array.takes_immediate(each.opcode, at, len(each.sources)) for at in positions):
             yield f"{each}: an immediate cannot stand in this position"
 
 

@@ -13,7 +13,7 @@ def count_activity(programs: Sequence[TileProgram], simulation: Simulation) -> d
     counts = Counter(
         dict.fromkeys(("operations_fired", "hops", "register_reads", "register_writes", "loads", "stores"), 0)
     )
-    for program, run in zip(programs, simulation.runs, strict=True):
+    for program, run in zip(programs, simulation.totals, strict=True):
         counts["operations_fired"] += len(program.operations) * run.iterations
         for group in program.groups.values():
             read = {source for each in group for source in each.sources if isinstance(source, Register)}

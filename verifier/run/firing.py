@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from cgra_map.arch.schema import Description
 from cgra_map.dfg import scalars
@@ -108,6 +108,7 @@ class Code:
     variables: set[str] = field(default_factory=set)
     constants: dict[str, Any] = field(default_factory=dict)
     accesses: dict[int, Firing] = field(default_factory=dict)
+    _functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
 
     def constant(self, value: object) -> str:
         self.constants[name := f"k{len(self.constants)}"] = value
@@ -264,7 +265,7 @@ class Code:
         problem = _overrun(verb, buffer, offset, size) if buffer else f"{verb} byte {offset}, but there is no buffer"
         self._raise(OutOfBoundsError(problem, buffer, offset), node, iteration)
 
-    def call(self, rounds: int, after_each_round: str) -> Any:
+    def _function(self, after_each_round: str) -> Callable[..., Any]:
         source = [
             f"def run(memory, {', '.join(['rounds', *self.constants])}):",
             f" {' = '.join(['returned', 'end', *sorted(self.variables)])} = None",
@@ -274,8 +275,14 @@ class Code:
         ]
         scope: dict[str, Any] = HELPERS | {"fail": self._raise, "locate": self._locate, "observe": self.observer}
         exec(_compiled("\n".join(source)), scope)
+        return cast(Callable[..., Any], scope["run"])
+
+    def call(self, rounds: int, after_each_round: str) -> Any:
+        """No line may be added after the first call."""
+        if after_each_round not in self._functions:
+            self._functions[after_each_round] = self._function(after_each_round)
         try:
-            return scope["run"](self.memory.bytes, rounds, *self.constants.values())
+            return self._functions[after_each_round](self.memory.bytes, rounds, *self.constants.values())
         except (TypeError, ValueError, OverflowError, struct.error) as error:
             raise RunError(f"an operation got an operand of the wrong type ({error})") from None
 

@@ -1,12 +1,13 @@
 """Runs tile programs cycle by cycle on tiles, links, registers and memory. It knows nothing of the graph."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations
+from typing import NamedTuple
 
 from cgra_map.arch.array import Array
-from cgra_map.arch.program.tiles import Instruction, Place, Port, TileProgram
+from cgra_map.arch.program.tiles import Instruction, Place, Port, TileProgram, successors_of
 from cgra_map.arch.schema import Position
 from cgra_map.dfg.graph import Immediate
 from cgra_map.dfg.operations import LOADS, RETURNS, STORES
@@ -18,18 +19,39 @@ from cgra_map.verifier.run.origins import buffers_of_accesses
 DEFAULT_MAX_CYCLES = 20_000_000
 
 
+Watcher = Callable[[int, int], Observer | None]  # given a configuration's position and the cycle at which it starts
+
+
+class Visit(NamedTuple):
+    """One run of one configuration."""
+
+    position: int
+    start: int
+    iterations: int
+
+
+@dataclass
+class Total:
+    """All the runs of one configuration."""
+
+    runs: int = 0
+    iterations: int = 0
+    cycles: int = 0
+    stalls: int = 0
+    firings: Counter[int] = field(default_factory=Counter)  # how often each load and store was true
+
+
 @dataclass(frozen=True)
 class Simulation:
     returned: Payload | None
     cycles: int
-    runs: list[Run]
-    starts: list[int]  # the cycle at which each configuration begins
+    visits: list[Visit]
+    totals: list[Total]  # by configuration
 
     @property
     def longest(self) -> int:
         """The configuration that ran for the most cycles."""
-        ends = [*self.starts[1:], self.cycles]
-        return max(range(len(ends)), key=lambda at: ends[at] - self.starts[at])
+        return max(range(len(self.totals)), key=lambda at: self.totals[at].cycles)
 
 
 class _Machine:
@@ -99,26 +121,45 @@ class _Machine:
                 self.code.lines.append(f"{', '.join(targets)}, = {', '.join(values)},")
 
 
-def run_program(
-    program: TileProgram, array: Array, memory: Memory, start: int, most_cycles: int, observer: Observer | None = None
-) -> tuple[Run, int]:
-    """The run, and the cycle after its return. The program must have passed `array_violations`."""
-    operations = program.operations
-    ends = [each for each in operations.values() if each.opcode in RETURNS]
-    if len(ends) != 1 or len(operations) != sum(not each.is_move for each in program.instructions):
-        raise RunError("a configuration needs exactly one return, and a different id for each operation")
+class Loaded:
+    """A program that has passed `array_violations`, bound to one memory. It can run any number of times."""
 
-    def place_of(node: int, iteration: int) -> str:
-        return f"{operations[node]} at cycle {start + operations[node].time + iteration * program.ii}"
+    def __init__(self, program: TileProgram, array: Array, memory: Memory, is_observed: bool) -> None:
+        operations = program.operations
+        ends = [each for each in operations.values() if each.opcode in RETURNS]
+        if len(ends) != 1 or len(operations) != sum(not each.is_move for each in program.instructions):
+            raise RunError("a configuration needs exactly one return, and a different id for each operation")
+        self.program, self.end, self.start = program, ends[0], 0
+        self.drain = program.length // program.ii + 2
+        self.observer: Observer | None = None
+        self.code = Code(memory, self._place_of, self._observe if is_observed else None, program.locations)
+        _Machine(program, array, self.code).write_round()
 
-    code = Code(memory, place_of, observer, program.locations)
-    _Machine(program, array, code).write_round()
-    drain = program.length // program.ii + 2
-    if not (run := code.run(max(0, most_cycles - start) // program.ii, drain)):
-        raise EndlessError(
-            f"the kernel did not return within {most_cycles:,} cycles; raise --max-cycles if it needs more"
-        )
-    return run, start + ends[0].time + (run.iterations - 1) * program.ii + run.stalls + 1
+    def _place_of(self, node: int, iteration: int) -> str:
+        each = self.program.operations[node]
+        return f"{each} at cycle {self.start + each.time + iteration * self.program.ii}"
+
+    def _observe(self, node: int, iteration: int, value: Payload | None, address: int | None) -> None:
+        if self.observer:
+            self.observer(node, iteration, value, address)
+
+    def run(self, start: int, most_cycles: int, observer: Observer | None = None) -> tuple[Run, int]:
+        """The run, and the cycle after its return."""
+        self.start, self.observer, ii = start, observer, self.program.ii
+        run = self.code.run((most_cycles - start) // ii, self.drain) if start <= most_cycles else None
+        if not run:
+            raise EndlessError(
+                f"the kernel did not return within {most_cycles:,} cycles; raise --max-cycles if it needs more"
+            )
+        return run, start + self.end.time + (run.iterations - 1) * ii + run.stalls + 1
+
+
+def _chosen(successors: tuple[int, ...], returned: Payload | None) -> int:
+    if len(successors) == 1:
+        return successors[0]
+    if not isinstance(returned, int) or returned >= len(successors):
+        raise RunError(f"a configuration with {len(successors)} successors returned {returned}")
+    return successors[returned]
 
 
 def simulate(
@@ -126,16 +167,25 @@ def simulate(
     array: Array,
     memory: Memory,
     most_cycles: int = DEFAULT_MAX_CYCLES,
-    observers: Sequence[Observer] = (),
+    watcher: Watcher | None = None,
 ) -> Simulation:
-    runs, starts, end = [], [], 0
-    for position, program in enumerate(programs):
-        starts.append(end + array.description.switch_cycles if position else 0)
-        observer = observers[position] if observers else None
-        try:
-            run, end = run_program(program, array, memory, starts[-1], most_cycles, observer)
-        except RunError as error:
-            error.configuration = position
-            raise
-        runs.append(run)
-    return Simulation(runs[-1].returned if memory.interface.returns else None, end, runs, starts)
+    """Starts at the first program, and follows the successors."""
+    successors, totals, visits = successors_of(programs), [Total() for _ in programs], []
+    loaded: dict[int, Loaded] = {}
+    position = start = 0
+    try:
+        while True:
+            if position not in loaded:
+                loaded[position] = Loaded(programs[position], array, memory, watcher is not None)
+            run, end = loaded[position].run(start, most_cycles, watcher and watcher(position, start))
+            visits.append(Visit(position, start, run.iterations))
+            total = totals[position]
+            total.runs, total.iterations = total.runs + 1, total.iterations + run.iterations
+            total.cycles, total.stalls = total.cycles + end - start, total.stalls + run.stalls
+            total.firings.update(run.firings)
+            if not successors[position]:
+                return Simulation(run.returned if memory.interface.returns else None, end, visits, totals)
+            position, start = _chosen(successors[position], run.returned), end + array.description.switch_cycles
+    except RunError as error:
+        error.configuration = position
+        raise

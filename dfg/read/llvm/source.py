@@ -19,10 +19,9 @@ from cgra_map.dfg.read.llvm.start_up import with_start_up_values
 from cgra_map.dfg.read.llvm.syntax import Function
 from cgra_map.dfg.read.llvm.text import definitions
 from cgra_map.dfg.read.mlir.convert import lower_mlir
-from cgra_map.dfg.read.suffixes import FORMATS, Format, format_of
+from cgra_map.dfg.read.suffixes import Format, format_of
 from cgra_map.dfg.read.tool import TOOL_SECONDS, run_tool
 
-C_LANGUAGES = [suffix for suffix, format_ in FORMATS.items() if format_.is_c_or_cpp]
 _CLANG_NAMES = ("clang", *(f"clang-{version}" for version in range(22, 13, -1)))
 # The front end runs LLVM's passes itself, knowing that buffers are separate; clang only parses.
 _CLANG_FLAGS = ("-S", "-emit-llvm", "-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fno-math-errno", "-w")

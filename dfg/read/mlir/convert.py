@@ -12,7 +12,6 @@ from cgra_map.dfg.read.llvm.text import quote, unquote
 from cgra_map.dfg.read.mlir.memrefs import Parameter, read_memref, with_pointer_entry
 from cgra_map.dfg.read.tool import STDIN, run_tool
 
-MLIR_SUFFIX = ".mlir"
 INSTALL_HINT = "MLIR input needs mlir-opt and mlir-translate on PATH; on Debian or Ubuntu: apt install mlir-19-tools"
 _VERSIONS = ("-19", "", "-20", "-21", "-22", "-18")  # the tested one first
 _GENERIC_FORM = ("--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope")

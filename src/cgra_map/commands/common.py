@@ -67,6 +67,31 @@ def _overlaps(_context: click.Context, _option: click.Parameter, texts: tuple[st
 
 version_option = _printing_flag("--version", text=_version, help="Show the version and exit.")
 help_option = _printing_flag("-h", "--help", text=click.Context.get_help, help="Show this message and exit.")
+
+
+def _fixed(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, int | float]:
+    values: dict[str, int | float] = {}
+    for text in texts:
+        name, _, number = map(str.strip, text.partition("="))
+        try:
+            value = int(number, 0) if re.fullmatch(r"[+-]?(0[xX]\w+|0|[1-9]\d*)", number) else float(number)
+        except ValueError:
+            raise click.BadParameter(f"write it as n=64, not {text}") from None
+        if values.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} is given two values")
+    return values
+
+
+fix_option = click.option(
+    "--fix",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_fixed,
+    help="Map for this one value of a scalar argument; a launch with another is refused.",
+)
+fast_math_option = click.option(
+    "--fast-math", is_flag=True, help="Let float sums and products of C input be regrouped."
+)
 unroll_option = click.option(
     "--unroll",
     default="auto",

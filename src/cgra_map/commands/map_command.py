@@ -19,6 +19,8 @@ from cgra_map.output.summary import summary_lines
 @click.option("--function", metavar="NAME", help="The function to map, if the file has several.")
 @click.option("--inputs", type=Path, metavar="IN.npz", help="Test data; generated if not given.")
 @common.unroll_option
+@common.fix_option
+@common.fast_math_option
 @common.time_limit_option
 @common.seed_option
 @click.option("--alias", "aliases", multiple=True, metavar="arg0,arg1", help="Pointer arguments that may overlap.")

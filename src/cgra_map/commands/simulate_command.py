@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,21 +15,21 @@ from cgra_map.dfg.errors import InputError
 
 if TYPE_CHECKING:
     from cgra_map.launch import Launch
-    from cgra_map.verifier.run.firing import Observer
+    from cgra_map.verifier.run.simulate import Watcher
 
 
 @contextmanager
-def _recording(path: Path | None, launch: "Launch") -> Iterator[Sequence["Observer"]]:
+def _recording(path: Path | None, launch: "Launch") -> Iterator["Watcher | None"]:
     """The waveform replaces an earlier one only if the run succeeds."""
     if not path:
-        yield ()
+        yield None
         return
     from cgra_map.files import named_output
     from cgra_map.viz.waveform import Waveform
 
     with named_output(path) as scratch, scratch.open("w") as file:
-        waveform = Waveform(file, launch.programs, launch.array)
-        yield waveform.observers
+        waveform = Waveform(file, launch.programs)
+        yield waveform.watch
         waveform.close()
 
 
@@ -74,11 +74,12 @@ def command(
 
     launch, data = Launch.read(folder), read_data(inputs)
     _check_outputs(outputs, vcd, [inputs, folder / LAUNCH_FILE, *folder.glob("instructions*.yaml")])
-    with named_output(outputs) as scratch, _recording(vcd, launch) as observers:
-        results, simulation = launch.run(data, bind, max_cycles, observers)
+    with named_output(outputs) as scratch, _recording(vcd, launch) as watcher:
+        results, simulation = launch.run(data, bind, max_cycles, watcher)
         scratch.write_bytes(data_bytes(results))
     if as_json:
-        say(json.dumps({"cycles": simulation.cycles, "iterations": [run.iterations for run in simulation.runs]}))
+        runs, iterations = ([getattr(total, name) for total in simulation.totals] for name in ("runs", "iterations"))
+        say(json.dumps({"cycles": simulation.cycles, "runs": runs, "iterations": iterations}))
     else:
         returned = f", returned {results['return']}" if "return" in results else ""
         say(f"{simulation.cycles:,} cycles{returned}; wrote {outputs}")

@@ -62,6 +62,10 @@ typedef struct cgra_rt_job cgra_rt_job;
 
 cgra_rt_job *cgra_rt_open(const cgra_rt_kernel *kernel);
 void cgra_rt_load(cgra_rt_job *job, const cgra_rt_configuration *configuration);
+/* Says which configurations can follow one, all counted from 0 as they were loaded. With none, the run ends there. With
+ * several, the value that it returns is the place in `successors` of the next. Only a kernel whose configurations
+ * repeat or branch calls this, and then for each of them; any other runs each once, in order. */
+void cgra_rt_branch(cgra_rt_job *job, size_t configuration, size_t count, const size_t *successors);
 /* `symbol` is a position in kernel->symbols. Bits above the scalar's width mean nothing. */
 void cgra_rt_bind_scalar(cgra_rt_job *job, size_t symbol, uint64_t bits);
 /* Buffers that overlap here must overlap in the same way on the array.

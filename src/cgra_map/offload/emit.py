@@ -120,6 +120,7 @@ def library_files(launch: Launch, signature: Signature, given: Memory | None) ->
             name=name,
             version=tables.VERSION,
             tables=tables.tables_text(launch),
+            branches=tables.branches_text(launch),
             sizes=", ".join(listed) or 0,
             definition=_definition(signature, interface),
         ),

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from cgra_map.arch.program.tiles import Instruction, Place, Port, Register, TileProgram
+from cgra_map.arch.program.tiles import Instruction, Place, Port, Register, TileProgram, run_in_order, successors_of
 from cgra_map.arch.read import build_array
 from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import InputError
@@ -86,6 +86,15 @@ def tables_text(launch: Launch) -> str:
     return "\n\n".join([*parts, f"static const cgra_rt_kernel cgra_rt_this = {{\n{lines}}};"])
 
 
+def branches_text(launch: Launch) -> str:
+    """The calls that give the runtime each configuration's successors."""
+    lines = []
+    for position, each in enumerate([] if run_in_order(launch.programs) else successors_of(launch.programs)):
+        listed = f"(const size_t[]){_row(*each)}" if each else "NULL"
+        lines.append(f"\n  cgra_rt_branch(job, {position}, {len(each)}, {listed});")
+    return "".join(lines)
+
+
 def _read_operand(kind: int, name: str, number: int) -> Place | Immediate:
     match _OPERAND_KINDS[kind]:
         case "port":
@@ -114,6 +123,7 @@ def read_tables(records: Sequence[Record]) -> Launch:
     symbols: list[Symbol] = []
     groups: dict[int, list[str]] = {}
     configurations: list[tuple[int, list[Instruction]]] = []
+    successors: dict[int, tuple[int, ...]] = {}
     for record in rest:
         if record[0] == "symbol":
             _, kind, name, label, type_, group, size, initial = record
@@ -121,12 +131,14 @@ def read_tables(records: Sequence[Record]) -> Launch:
             groups.setdefault(group, []).append(name)
         elif record[0] == "configuration":
             configurations.append((record[1], []))
+        elif record[0] == "successors":
+            successors[record[1]] = tuple(record[2:])
         else:
             configurations[-1][1].append(_read_instruction(record))
     aliases = tuple(tuple(names) for group, names in groups.items() if group)
     return Launch(
         build_array(json.loads(description), "the library's array"),
-        [TileProgram(ii, tuple(instructions)) for ii, instructions in configurations],
+        [TileProgram(ii, tuple(each), successors=successors.get(at)) for at, (ii, each) in enumerate(configurations)],
         Interface(function, tuple(symbols), returns or None, aliases, keeps_null_tests=True),
         known_cycles or None,
     )

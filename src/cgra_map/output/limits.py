@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from cgra_map.arch.array import Array
 from cgra_map.dfg.graph import Node
 from cgra_map.dfg.operations import LOADS, STORES
-from cgra_map.mapper.plan import Configuration
+from cgra_map.mapper.plan.result import Configuration
 from cgra_map.mapper.search import remedy_for_shortage, what_binds
 
 _MOST_STEPS = 8
+_COUNTER_CYCLE = 2  # operations: a phi and an add, which a counter unit replaces
+_USE_AUTO = "so use --unroll auto to share it among iterations"
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,19 @@ def _step(node: Node) -> str:
     return f"{node.role} (line {node.location.line})" if node.location.line else node.role
 
 
-def _recurrence(configuration: Configuration, array: Array) -> Limit:
+def _memory_remedy(chain: list[Node], is_chosen: bool) -> str:
+    accesses = [node for node in chain if node.opcode in LOADS | STORES]
+    names = " and ".join(sorted({f"{node.buffer}[]" if node.buffer else node.role for node in accesses}))
+    if any(node.is_indirect for node in accesses):
+        advice = "data decides their places, so split the updates over several buffers"
+    elif is_chosen:
+        advice = "if no iteration needs what an earlier one stored, write the results to another buffer"
+    else:
+        advice = "use --unroll auto, which can test sizes at launch and so tell more accesses apart"
+    return f"the accesses to {names} may meet, and more tiles will not help; {advice}"
+
+
+def _recurrence(configuration: Configuration, array: Array, is_chosen: bool) -> Limit:
     cycle, nodes = configuration.bounds.cycle, configuration.graph.nodes
     start = next(at for at, edge in enumerate(cycle) if edge.distance) + 1
     chain = [nodes[edge.source] for edge in (*cycle[start:], *cycle[:start])]
@@ -32,26 +46,17 @@ def _recurrence(configuration: Configuration, array: Array) -> Limit:
     slow = sorted({node.opcode for node in chain if array.latency(node.opcode) > 1})
     faster = f"lower the latency of {', '.join(slow)}; or " if slow else ""
     if not all(edge.is_routed for edge in cycle):
-        accesses = sorted(
-            {f"{node.buffer}[]" if node.buffer else node.role for node in chain if node.opcode in LOADS | STORES}
-        )
-        remedy = (
-            f"the accesses to {' and '.join(accesses)} may meet, and more tiles will not help; keep the value in a "
-            "local variable, split the updates over several buffers, or make the subscripts affine"
-        )
-        return Limit("memory dependence", cause, faster + remedy)
+        return Limit("memory dependence", cause, faster + _memory_remedy(chain, is_chosen))
     if all(node.purpose == "control" for node in chain):
-        wanted = "use --unroll auto" if configuration.unrolling.copies == 1 else "unroll further on a larger array"
-        units = "" if "counter" in array.opcodes or len(chain) > 2 else ", or add `counter` to the array's operations"
-        remedy = f"this is loop control, so {wanted} to share it among iterations{units}"
-    elif any(node.opcode.endswith("fadd") for node in chain) and configuration.unrolling.copies > 1:
-        remedy = (
-            "floats are added in the source's order; keep several partial sums, or give IR compiled with -ffast-math"
-        )
+        remedy = "this is loop control, " + ("which this tile already shares" if is_chosen else _USE_AUTO)
+        if "counter" not in array.opcodes and len(chain) <= _COUNTER_CYCLE:
+            remedy += "; or add `counter` to the array's operations"
+    elif any(node.opcode.endswith("fadd") for node in chain) and (is_chosen or configuration.copies > 1):
+        remedy = "floats are added in the source's order; --fast-math, or -ffast-math for IR, lets a sum be regrouped"
+    elif is_chosen:
+        remedy = "shorten this chain in the kernel, or declare a custom operation for part of it"
     else:
-        remedy = (
-            "shorten this chain in the kernel, declare a custom operation for part of it, or unroll to spread its cost"
-        )
+        remedy = "shorten this chain in the kernel, declare a custom operation for part of it, or use --unroll auto"
     return Limit("recurrence", cause, faster + remedy)
 
 
@@ -74,8 +79,8 @@ def _resources(configuration: Configuration) -> Limit:
     return Limit("units", cause, f"give more tiles {bounds.unit_kind} ({enough})")
 
 
-def limits_of(configuration: Configuration, array: Array) -> list[Limit]:
-    """Everything that holds II where it is. All of them must go for it to drop."""
+def limits_of(configuration: Configuration, array: Array, is_chosen: bool) -> list[Limit]:
+    """Everything that holds II where it is. All must go for it to drop. `is_chosen`: the tiling was not the user's."""
     bounds, ii = configuration.bounds, configuration.program.ii
     if ii > bounds.ii:
         shortage = configuration.shortage
@@ -85,7 +90,7 @@ def limits_of(configuration: Configuration, array: Array) -> list[Limit]:
         return [
             Limit("routing", cause, f"{remedy_for_shortage(shortage)}; another --seed or more time may also do better")
         ]
-    limits = [_recurrence(configuration, array)] if bounds.cycle and bounds.recurrence == ii else []
+    limits = [_recurrence(configuration, array, is_chosen)] if bounds.cycle and bounds.recurrence == ii else []
     if bounds.units == ii:
         limits.append(_resources(configuration))
     return limits

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from cgra_map.arch.program.machine_files import bound_text, listing_text
+from cgra_map.dfg.loops.sizes import Ranges
 from cgra_map.dfg.read.bare import unknown_opcodes
 from cgra_map.launch import Launch, numbered
-from cgra_map.mapper.plan import Configuration
+from cgra_map.mapper.plan.notes import Nest
+from cgra_map.mapper.plan.result import Configuration
 from cgra_map.mapper.search import what_binds
 from cgra_map.offload.emit import library_files
 from cgra_map.offload.signature import Signature
 from cgra_map.output.limits import limits_of
-from cgra_map.output.summary import result_lines
+from cgra_map.output.summary import configuration_title, result_lines
 from cgra_map.verifier.mapped import Evidence, arguments_of
 from cgra_map.verifier.run.activity import count_activity
 from cgra_map.verifier.run.memory import Memory
@@ -35,6 +38,9 @@ class Outcome:
     path: Path  # of the kernel
     passes: dict[str, str] = field(default_factory=dict)
     signature: Signature | None = None  # given if the C library is wanted
+    nests: Sequence[Nest] = ()
+    ranges: Ranges = field(default_factory=dict)
+    is_chosen: bool = False  # whether the tiling was left to the planner
 
     def _figures(self, configuration: Configuration) -> dict[str, Any]:
         ii, bounds, operations = configuration.program.ii, configuration.bounds, len(configuration.graph.nodes)
@@ -43,11 +49,11 @@ class Outcome:
             "lower_bound": bounds.ii,
             "optimal": ii == bounds.ii,
             "bound_set_by": what_binds(bounds),
-            "limits": [asdict(limit) for limit in limits_of(configuration, self.launch.array)],
+            "limits": [asdict(limit) for limit in limits_of(configuration, self.launch.array, self.is_chosen)],
             "recurrence_bound": bounds.recurrence,
             "resource_bound": bounds.units,
-            "unroll": configuration.unrolling.copies,
-            "jam": configuration.unrolling.jam,
+            "unroll": configuration.copies,
+            "jam": configuration.jam,
             "operations": operations,
             "utilisation": round(operations / (ii * len(self.launch.array.tiles)), 4),
             "pipeline_length": configuration.program.length,
@@ -63,13 +69,26 @@ class Outcome:
             report |= {"arguments": arguments_of(evidence.memory)} | asdict(evidence.coverage)
             buffers = evidence.memory.buffers
             report["addresses"] = {name: buffer.start // evidence.memory.unit for name, buffer in buffers.items()}
-            report["stall_cycles"] = sum(run.stalls for run in evidence.simulation.runs)
+            report["stall_cycles"] = sum(run.stalls for run in evidence.simulation.totals)
             report["activity"] = count_activity(self.launch.programs, evidence.simulation)
             report["fast_math"] = evidence.memory.interface.fast_math
         else:
             report["unknown_opcodes"] = unknown_opcodes(main.graph)
         report |= {"seed": self.seed, "stopped_by": self.stopped_by, "seconds": round(self.seconds, 2)}
-        return report | {"configurations": [self._figures(each) for each in self.configurations]}
+        report |= {"nests": [asdict(nest) for nest in self.nests], "tiled_for": self._tiled_for()}
+        return report | {"configurations": list(map(self._configuration, range(len(self.configurations))))}
+
+    def _tiled_for(self) -> dict[str, list[int]]:
+        symbols = self.launch.interface.symbols if self.launch.interface else ()
+        return {each.label: list(self.ranges[each.name]) for each in symbols if each.name in self.ranges}
+
+    def _configuration(self, position: int) -> dict[str, Any]:
+        configuration = self.configurations[position]
+        figures = self._figures(configuration) | {"successors": [each + 1 for each in configuration.successors]}
+        if self.evidence:
+            total = self.evidence.simulation.totals[position]
+            figures |= {"runs": total.runs, "cycles": total.cycles}
+        return figures
 
     def dot(self, position: int) -> str:
         configuration, count = self.configurations[position], len(self.configurations)
@@ -98,7 +117,10 @@ class Outcome:
             except NoPictureError as error:
                 warnings.warn(f"no {numbered('dfg.svg', position)}: {error}", stacklevel=1)
             svg = files.get(numbered("dfg.svg", position))
-            pictures.append(Picture(each.graph, each.program, svg, report["configurations"][position]["limits"]))
+            figures = report["configurations"][position]
+            pictures.append(
+                Picture(each.graph, each.program, svg, figures["limits"], configuration_title(position, figures))
+            )
         if evidence and evidence.is_users_data and self.launch.array.description.machine_files:
             files |= self._machine_files(evidence.memory)
         if self.signature and evidence:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from cgra_map.arch.array import Array
-from cgra_map.dfg.ir.dump import graph_text, tree_text
+from cgra_map.dfg.ir.dump import graph_text, tick_text, tree_text
 from cgra_map.dfg.ir.tree import Program
 from cgra_map.mapper.fit.passes import fitting_passes
-from cgra_map.mapper.plan import Configuration
+from cgra_map.mapper.plan.result import Configuration
 
 
 def _texts(
@@ -15,9 +15,10 @@ def _texts(
     yield "llvm", optimised
     yield "loop-tree", tree_text(program)
     for position, configuration in enumerate(configurations):
-        suffix, stage = f"-{position + 1}" * bool(position), configuration.stage
+        suffix, stage = f"-{position + 1}" if position else "", configuration.stage
         assert stage
-        yield f"unrolled{suffix}", tree_text(stage.program)
+        yield f"tiled{suffix}", tree_text(stage.program)
+        yield f"tick{suffix}", tick_text(stage.tick)
         yield f"predicated{suffix}", graph_text(stage.graph)
         for name, graph in fitting_passes(stage.graph, array, configuration.custom):
             yield name + suffix, graph_text(graph)

@@ -5,6 +5,7 @@ from typing import Any
 Line = tuple[str, str]  # a heading and its text
 
 _MOST_GAPS = 3
+_MOST_LISTED = 12
 
 
 def _search_lines(report: dict[str, Any]) -> list[Line]:
@@ -21,10 +22,29 @@ def _ii_lines(report: dict[str, Any]) -> list[Line]:
 def _graph_lines(report: dict[str, Any]) -> list[Line]:
     unrolled = f"unrolled {report['unroll']}x, " if report["unroll"] > 1 else ""
     lines = [("graph", f"{unrolled}{report['operations']} operations, {report['utilisation']:.0%} of the slots")]
+    for nest in report.get("nests", [])[:_MOST_LISTED]:
+        obstacle = f"; no more, since {nest['obstacle']}" if nest["obstacle"] else ""
+        lines.append(("loops", f"{nest['place']}: {nest['done']}{obstacle}"))
+    if ranges := report.get("tiled_for"):
+        sizes = ", ".join(f"{name} from {low:,} to {high:,}" for name, (low, high) in ranges.items())
+        lines.append(("sizes", f"the tiled form runs for {sizes}; a test at launch gives others the plain form"))
     if len(stages := report["configurations"]) > 1:
-        iis = ", ".join(str(each["ii"]) for each in stages)
-        lines.append(("runs as", f"{len(stages)} configurations, with II {iis}"))
+        iis = [str(each["ii"]) for each in stages[:_MOST_LISTED]]
+        more = ", ..." if len(stages) > len(iis) else ""
+        switches = sum(each.get("runs", 1) for each in stages) - 1
+        lines.append(
+            ("runs as", f"{len(stages)} configurations, with II {', '.join(iis)}{more}; switches: {switches:,}")
+        )
     return lines
+
+
+def configuration_title(position: int, figures: dict[str, Any]) -> str:
+    words = [f"configuration {position + 1}", f"II {figures['ii']}"]
+    if "runs" in figures:
+        words.append(f"{figures['cycles']:,} cycles in {figures['runs']:,} run(s)" if figures["runs"] else "not run")
+    if figures["successors"]:
+        words.append(f"then {' or '.join(map(str, figures['successors']))}")
+    return ", ".join(words)
 
 
 def _run_lines(report: dict[str, Any]) -> list[Line]:

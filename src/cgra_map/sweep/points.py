@@ -16,8 +16,9 @@ from cgra_map.arch.array import Array
 from cgra_map.arch.read import build_array, read_array
 from cgra_map.dfg.errors import InputError, read_bytes
 from cgra_map.dfg.operations import OPERATIONS
-from cgra_map.dfg.read.llvm.source import C_LANGUAGES, compile_c
-from cgra_map.dfg.read.mlir.convert import MLIR_SUFFIX, lower_mlir
+from cgra_map.dfg.read.llvm.source import compile_c
+from cgra_map.dfg.read.mlir.convert import lower_mlir
+from cgra_map.dfg.read.suffixes import Format, format_of
 from cgra_map.verifier.run.memory import MAX_MEMORY_BYTES
 
 MAX_POINTS = 10_000
@@ -63,9 +64,9 @@ def _names(paths: Sequence[Path]) -> list[str]:
 
 def _portable(path: Path, function: str | None, compiler_flags: Sequence[str]) -> tuple[str, bytes]:
     """A file's name and content. C and MLIR are compiled here, where their headers and tools are."""
-    if path.suffix.lower() in C_LANGUAGES:
+    if format_of(path).is_c_or_cpp:
         return f"{path.stem}.ll", compile_c(path, compiler_flags).encode()
-    if path.suffix.lower() == MLIR_SUFFIX:
+    if format_of(path) is Format.MLIR:
         return f"{path.stem}.ll", lower_mlir(path, function).encode()
     return path.name, read_bytes(path)
 

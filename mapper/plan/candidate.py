@@ -1,0 +1,115 @@
+"""A variant on an array, and the cycles that it takes: first as promised by its bounds, then as mapped."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.dfg.loops.counts import Counts
+from cgra_map.dfg.loops.tiling import Rest, Steps
+from cgra_map.dfg.loops.variants import Variant
+from cgra_map.mapper.plan.workload import Workload
+from cgra_map.mapper.problem import Fabric
+from cgra_map.mapper.search import Search, Target
+
+Timing = tuple[float, float]  # a stage's II and pipeline length
+
+# For each copy: the chance that the size is less, times the loss if it is. Sums over three channels or taps are common.
+_SIZE_RISK, _SHORT_SUM_RISK = 0.007, 0.04
+_WORTH_POLISHING = 0.03  # the share of the cycles that a stage must spend filling its pipeline
+
+
+def size_risk(steps: Steps, workload: Workload) -> float:
+    """A shifted tile is used only if an unknown size fills it. This is the factor by which that adds to its cost."""
+    shifted = [loop for loop, step in steps.items() if step.rest is Rest.SHIFT and not loop.trips]
+    risk = sum((_SHORT_SUM_RISK if loop.carries else _SIZE_RISK) * (steps[loop].factor - 1) for loop in shifted)
+    return 1 if workload.is_known else 1 + risk
+
+
+def likely_length(depth: float, operations: float, tiles: int) -> float:
+    """Operations wait for their slots, and values travel further in a larger graph."""
+    return depth + operations / tiles + math.sqrt(operations) / 4
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    variant: Variant
+    targets: list[Target]
+    workload: Workload
+    counts: Counts
+
+    @staticmethod
+    def of(variant: Variant, fabric: Fabric, workload: Workload) -> "Candidate":
+        targets = [Target.of(stage.graph, fabric) for stage in variant.stages]
+        return Candidate(variant, targets, workload, workload.counts(variant.tree.body))
+
+    def at(self, workload: Workload) -> "Candidate":
+        return replace(self, workload=workload, counts=workload.counts(self.variant.tree.body))
+
+    @property
+    def fits(self) -> bool:
+        return all(target.fits for target in self.targets)
+
+    @property
+    def risk(self) -> float:
+        return size_risk(dict(zip(self.variant.part.loops, self.variant.tiling.steps, strict=True)), self.workload)
+
+    @property
+    def size(self) -> int:
+        return sum(target.problem.size for target in self.targets)
+
+    def stage_cycles(self, timings: Sequence[Timing]) -> list[float]:
+        """Each with the switch that comes before it."""
+        switch, counts = self.targets[0].problem.fabric.array.description.switch_cycles, self.counts
+        return [
+            stage.ticks(counts) * ii + stage.runs(counts) * (length - ii + switch)
+            for stage, (ii, length) in zip(self.variant.stages, timings, strict=True)
+        ]
+
+    @property
+    def best_timings(self) -> list[Timing]:
+        return [(target.bounds.ii, target.problem.depth) for target in self.targets]
+
+    @property
+    def likely_timings(self) -> list[Timing]:
+        return [
+            (each.bounds.ii, likely_length(each.problem.depth, each.problem.size, len(each.problem.fabric.tiles)))
+            for each in self.targets
+        ]
+
+    @property
+    def fewest_cycles(self) -> float:
+        return sum(self.stage_cycles(self.best_timings))
+
+    @property
+    def likely_cycles(self) -> float:
+        return sum(self.stage_cycles(self.likely_timings))
+
+
+@dataclass(frozen=True)
+class Mapped:
+    candidate: Candidate
+    programs: list[TileProgram]
+
+    @property
+    def timings(self) -> list[Timing]:
+        return [(program.ii, program.length) for program in self.programs]
+
+    @property
+    def cycles(self) -> float:
+        return sum(self.candidate.stage_cycles(self.timings))
+
+    def lowered(self, search: Search) -> "Mapped":
+        pairs = zip(self.candidate.targets, self.programs, strict=True)
+        return Mapped(self.candidate, [search.lower(target, program) for target, program in pairs])
+
+    def polished(self, search: Search, share: float = _WORTH_POLISHING) -> "Mapped":
+        candidate, programs = self.candidate, []
+        for stage, target, program in zip(candidate.variant.stages, candidate.targets, self.programs, strict=True):
+            matters = stage.runs(candidate.counts) * program.length >= share * self.cycles
+            programs.append(search.polish(target, program) if matters else program)
+        return Mapped(candidate, programs)
+
+
+def first_mapping(search: Search, candidate: Candidate) -> Mapped:
+    return Mapped(candidate, [search.first_mapping(target) for target in candidate.targets])

@@ -1,0 +1,80 @@
+"""A first mapping of one part, at a fixed unrolling. What is too big for one configuration is spread over several."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from cgra_map.dfg.errors import UnsupportedError
+from cgra_map.dfg.ir.tree import nests_in
+from cgra_map.dfg.loops.tiling import Step, Tiling, unrolled
+from cgra_map.dfg.loops.variants import Part
+from cgra_map.mapper.plan.candidate import Candidate, Mapped, first_mapping
+from cgra_map.mapper.plan.workload import Workload
+from cgra_map.mapper.problem import Fabric
+from cgra_map.mapper.search import CutShortError, NoMappingError, Search, too_big
+
+_COMFORTABLE = 0.6  # the share of the control memory beyond which code outside loops is cut up
+_MOST_FAILURES = 3  # of forms that fit the bounds, and yet were not mapped
+MAX_CONFIGURATIONS = 1024
+
+
+def one_configuration(part: Part, fabric: Fabric, workload: Workload, copies: int = 1) -> Candidate:
+    """In whichever form promises fewer cycles."""
+    tiling = unrolled(part.program.body, copies)
+    forms = [Candidate.of(part.lower(tiling), fabric, workload)]
+    (target,) = forms[0].targets
+    if part.has_data_dependent_nest or (not target.fits and target.bounds.units <= target.highest_ii):
+        with suppress(UnsupportedError):
+            forms.append(Candidate.of(part.lower(replace(tiling, apart=True)), fabric, workload))
+    return min([each for each in forms if each.fits] or forms[:1], key=lambda each: each.likely_cycles)
+
+
+def is_comfortable(candidate: Candidate) -> bool:
+    return all(target.fits and target.bounds.ii <= _COMFORTABLE * target.highest_ii for target in candidate.targets)
+
+
+def _straight_code_fits(candidate: Candidate) -> bool:
+    stages = zip(candidate.variant.stages, candidate.targets, strict=True)
+    return all(target.fits for stage, target in stages if not stage.loops)
+
+
+def _spread_forms(part: Part, fabric: Fabric, workload: Workload, copies: int) -> Iterator[Candidate]:
+    """With ever more of the loops repeated, from the outside in; each also with its other code cut off and cut up."""
+    depths = [len(nest) for nest in nests_in(part.program.body)]
+    room = int(_COMFORTABLE * len(fabric.tiles) * fabric.array.description.control_words)
+    for depth in range(1 + (max(depths, default=0) if copies == 1 else 0)):
+        tiling = unrolled(part.program.body, copies)
+        if depth:
+            tiling = Tiling(tuple(Step(is_repeated=each <= depth) for each in depths))
+            yield Candidate.of(part.lower(tiling), fabric, workload)
+        most = room
+        while most := most // 2:
+            yield (candidate := Candidate.of(part.lower(replace(tiling, most_values=most)), fabric, workload))
+            if _straight_code_fits(candidate) and not candidate.fits:
+                break  # it is a loop that is too big
+
+
+def plain_mapping(search: Search, part: Part, fabric: Fabric, workload: Workload, copies: int = 1) -> Mapped:
+    whole, failures = one_configuration(part, fabric, workload, copies), []
+
+    def forms() -> Iterator[Candidate]:
+        if part.loops or is_comfortable(whole):
+            yield whole
+        with suppress(UnsupportedError):  # the array cannot keep some value in memory
+            yield from _spread_forms(part, fabric, workload, copies)
+        if not part.loops and not is_comfortable(whole):
+            yield whole
+
+    for candidate in forms():
+        if candidate.fits and len(candidate.targets) <= MAX_CONFIGURATIONS:
+            try:
+                return first_mapping(search, candidate)
+            except CutShortError:
+                raise
+            except NoMappingError as error:
+                failures.append(str(error))
+        search.stop_if_spent(part.interface.function)
+        if len(failures) >= _MOST_FAILURES:
+            break
+    reason = failures[0] if failures else too_big(whole.targets[0])
+    raise NoMappingError(f"{reason}; or lower --unroll" if copies > 1 else reason)

@@ -1,0 +1,162 @@
+"""Finds the fastest tiling of one part: the model proposes, the best few are lowered, and the best of those mapped."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from cgra_map.arch.program.tiles import TileProgram
+from cgra_map.dfg.errors import UnsupportedError
+from cgra_map.dfg.ir.tree import nests_in
+from cgra_map.dfg.loops.tiling import Tiling
+from cgra_map.dfg.loops.variants import Part
+from cgra_map.mapper.anneal.attempt import QUICK
+from cgra_map.mapper.plan.candidate import Candidate, Mapped, Timing
+from cgra_map.mapper.plan.choices import Choice, Choices
+from cgra_map.mapper.plan.model import Room
+from cgra_map.mapper.plan.workload import Workload
+from cgra_map.mapper.problem import Fabric
+from cgra_map.mapper.search import Search, Target
+
+_MOST_OPERATIONS = 2400  # beyond this, a larger tile costs more search than it saves cycles
+_MOST_REPEATED_DEPTH = 3
+_MOST_LOWERED = 8
+_LOWERED_PER_SLOT = 5  # operations in all the graphs that are lowered to choose among
+_FEWEST_LOWERED = 3
+_CLOSE = 1.03  # a tiling that the model puts within this of the best so far is worth lowering
+_WORTHWHILE = 0.98  # a tiling has to promise at most this share of the plain form's cycles
+_CROWDED = 0.96  # after a failure, the next try asks for this share of the slots that it did
+_MOST_FAILURES = 10
+_LARGE = 100  # operations; a smaller graph that fails says nothing about how full the array can be
+
+
+class TilingSearch:
+    def __init__(self, part: Part, fabric: Fabric, workload: Workload, has_ranges: bool) -> None:
+        self.part, self.fabric, self.workload = part, fabric, workload
+        self.room = Room(fabric, _MOST_OPERATIONS)
+        counts = workload.counts(part.program.body)
+        deepest = max(len(nest) for nest in nests_in(part.program.body))
+        self.depths = [
+            Choices(part, depth, self.room, workload, counts, has_ranges)
+            for depth in range(min(deepest, _MOST_REPEATED_DEPTH + 1))
+        ]
+        self.rankings = {choices: choices.ranked() for choices in self.depths}
+        self.tried: set[tuple[Choices, Choice]] = set()
+        self.candidates: list[Candidate] = []
+        self.refusals = 0
+
+    @property
+    def modelled_cycles(self) -> float:
+        return min(ranking[0][0] for ranking in self.rankings.values())
+
+    def _untried(self) -> tuple[float, Choices, Choice] | None:
+        firsts = [
+            next(((cycles, choices, each) for cycles, each in ranking if (choices, each) not in self.tried), None)
+            for choices, ranking in self.rankings.items()
+        ]
+        return min(filter(None, firsts), key=lambda first: first[0], default=None)
+
+    def _lower(self, choices: Choices, tiling: Tiling) -> Candidate:
+        candidate = Candidate.of(self.part.lower(tiling), self.fabric, self.workload)
+        steps = dict(zip(self.part.loops, tiling.steps, strict=True))
+        looping = [
+            target for stage, target in zip(candidate.variant.stages, candidate.targets, strict=True) if stage.loops
+        ]
+        if len(looping) == len(choices.stages) + tiling.peels:  # not so if a whole nest is used up
+            for model, target in zip(choices.stages, looping, strict=False):
+                model.learn(steps, target)
+        elif len(choices.stages) == len(candidate.targets) == 1:
+            choices.stages[0].learn(steps, candidate.targets[0])
+        return candidate
+
+    def lower_next(self, search: Search) -> Candidate | None:
+        """The model's best tiling that has not been tried. It learns from the graphs."""
+        if not (untried := self._untried()) or search.budget.is_spent():
+            return None
+        _, choices, choice = untried
+        self.tried.add((choices, choice))
+        tiling = choices.tiling(choice)
+        search.report(f"tiling {' x '.join(str(step.factor) for step in tiling.steps)}")
+        try:
+            forms = [self._lower(choices, tiling)]
+            if self.part.has_data_dependent_nest and not choices.repeated:
+                forms.append(Candidate.of(self.part.lower(replace(tiling, apart=True)), self.fabric, self.workload))
+        except UnsupportedError:  # its guards need an operation that this array lacks
+            self.refusals += 1
+            return self.lower_next(search) if self.refusals < _MOST_LOWERED else None
+        self.rankings[choices] = choices.ranked()
+        self.candidates += [each for each in forms if each.fits]
+        return forms[0]
+
+    def _is_promising(self) -> bool:
+        lowered = [choices.cycles(choice) for choices, choice in self.tried]
+        return bool((untried := self._untried()) and untried[0] < _CLOSE * min(lowered, default=math.inf))
+
+    def lower_the_best(self, search: Search) -> None:
+        slots = min(self.room.tiles * self.room.description.control_words, _MOST_OPERATIONS // 2)
+        allowance = _LOWERED_PER_SLOT * slots
+        for count in range(_MOST_LOWERED):
+            if self.candidates and count >= _FEWEST_LOWERED and (allowance <= 0 or not self._is_promising()):
+                return
+            if not (candidate := self.lower_next(search)):
+                return
+            allowance -= candidate.size
+
+    def best_mapping(self, search: Search, to_beat: float) -> Mapped | None:
+        """Works on the candidate that promises most. A failure lowers its promise, and that of others as full."""
+        attempts = _Attempts(self.room)
+        while attempts.failures < _MOST_FAILURES and not search.budget.is_spent():
+            best = min(self.candidates, key=attempts.promise, default=None)
+            if not best or attempts.promise(best) > to_beat * _WORTHWHILE:
+                if not attempts.failures or not self.lower_next(search):
+                    break
+                attempts.failures += 1
+            elif mapped := attempts.advance(search, best):
+                return mapped
+            elif attempts.promise(best) == math.inf:
+                self.rankings = {choices: choices.ranked() for choices in self.depths}
+                self.lower_next(search)
+        return None
+
+
+@dataclass
+class _Attempts:
+    room: Room
+    failures: int = 0
+    programs: dict[int, TileProgram] = field(default_factory=dict)  # by the id of the target
+    failed_at: dict[int, int] = field(default_factory=dict)
+
+    def _next_ii(self, target: Target) -> int:
+        size = target.problem.size
+        roomy = math.ceil(size / self.room.tiles / self.room.fill) if size >= _LARGE else 0
+        return max(target.bounds.ii, self.failed_at.get(id(target), 0) + 1, roomy)
+
+    def _timings(self, candidate: Candidate) -> list[Timing]:
+        """A mapped stage keeps its likely length, so that luck in that does not favour starting another candidate."""
+        return [
+            (program.ii if (program := self.programs.get(id(target))) else self._next_ii(target), length)
+            for target, (_, length) in zip(candidate.targets, candidate.likely_timings, strict=True)
+        ]
+
+    def promise(self, candidate: Candidate) -> float:
+        timings = self._timings(candidate)
+        if any(ii > self.room.description.control_words for ii, _ in timings):
+            return math.inf
+        return sum(candidate.stage_cycles(timings)) * candidate.risk
+
+    def advance(self, search: Search, candidate: Candidate) -> Mapped | None:
+        """Tries its largest stage that is not mapped yet. Returns the mapping once it is whole."""
+        waiting = [target for target in candidate.targets if id(target) not in self.programs]
+        if not waiting:
+            return Mapped(candidate, [self.programs[id(target)] for target in candidate.targets])
+        target = max(waiting, key=lambda each: each.problem.size)
+        ii, size = self._next_ii(target), target.problem.size
+        if program := search.try_ii(target, ii, QUICK):
+            self.programs[id(target)] = program
+            return self.advance(search, candidate) if len(waiting) == 1 else None
+        self.failed_at[id(target)] = ii
+        if size >= _LARGE:
+            self.failures += 1
+            if self.failures > 1:
+                self.room.fill = (
+                    min(self.room.fill, max(size / self.room.tiles / ii, _CROWDED * self.room.fill)) * _CROWDED
+                )
+        return None
