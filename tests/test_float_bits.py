@@ -96,3 +96,17 @@ def test_minima_and_maxima(tmp_path, name, without):
     body = f"%z = call TYPE @llvm.{name}(TYPE %x, TYPE %y)"
     found = elementwise(tmp_path, "float", body, len(pairs), {"without": without})(*np.float32(pairs).T.copy())
     assert repr(found.tolist()) == repr(list(map(expected, pairs)))
+
+
+def test_an_argument_and_a_result_keep_a_signalling_nan(tmp_path):
+    source = 'target datalayout = "e-i64:64"\ndefine float @f(float %x) {\n %y = fneg float %x\n ret float %y\n}'
+    mapping, x = map_source(tmp_path, source, ".ll"), SINGLES[:1].view(np.float32).reshape(())
+    assert scalars.to_bits(mapping(x), "f32") == 0xFFA00001
+
+
+def test_the_minimum_of_a_vector(tmp_path):
+    body = """%v = insertelement <2 x TYPE> poison, TYPE %x, i32 0
+      %w = insertelement <2 x TYPE> %v, TYPE %y, i32 1
+      %z = call TYPE @llvm.vector.reduce.fminimum(<2 x TYPE> %w)"""
+    found = elementwise(tmp_path, "float", body, 3)(np.float32([0, 1, 2]), np.float32([-0.0, math.nan, 3]))
+    assert repr(found.tolist()) == "[-0.0, nan, 2.0]"

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import map_source, needs_compiler
+from support import KERNELS, command, map_source, needs_compiler
 
 from cgra_map.verifier.run.firing import DataError
 
@@ -43,3 +43,13 @@ def test_an_overrun_that_lands_in_another_buffer_is_caught(tmp_path):
     mapping = map_source(tmp_path, "int f(int *a, int *b, int n) { return a[n] + b[0]; }", arch=arch)
     with pytest.raises(DataError, match=r"reads a\[50\], but a has 4 elements"):
         mapping(ints(4), ints(100), 50)
+
+
+def test_both_commands_give_the_source_line(tmp_path):
+    np.savez(tmp_path / "short.npz", arg0=ints(479), arg1=ints(24), arg2=ints(20))
+    mapping = ("cgra-map", KERNELS / "gemv.ll", "--arch", "4x4", "--unroll", "1", "-o", "out")
+    assert command(*mapping, cwd=tmp_path).returncode == 0
+    for words in (mapping, ("cgra-sim", "out", "--outputs", "result.npz")):
+        done = command(*words, "--inputs", "short.npz", cwd=tmp_path)
+        assert done.returncode and "gemv.c:8: " in done.stderr
+        assert "reads a[479], but a has 479 elements" in done.stderr

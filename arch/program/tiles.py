@@ -7,6 +7,7 @@ from functools import cached_property
 from cgra_map.arch.schema import Position
 from cgra_map.dfg.errors import Location
 from cgra_map.dfg.graph import Graph, Immediate
+from cgra_map.dfg.operations import DIVISIONS, LOADS, STORES
 from cgra_map.dfg.scalars import WORD
 
 MOVES = frozenset({"data_mov", "ctrl_mov"})
@@ -66,6 +67,12 @@ class TileProgram:
     def located(self, graph: Graph) -> "TileProgram":
         """The same program, whose run-time errors name their source lines."""
         return replace(self, locations={number: node.location for number, node in graph.nodes.items()})
+
+    @property
+    def fault_locations(self) -> dict[int, Location]:
+        """Those of the operations that data can make fail, which are the ones worth saving."""
+        can_fail = {each.id for each in self.operations.values() if each.opcode in LOADS | STORES | DIVISIONS}
+        return {number: location for number, location in self.locations.items() if number in can_fail}
 
     @cached_property
     def groups(self) -> dict[tuple[Position, int], list[Instruction]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import UnsupportedError
@@ -334,6 +334,8 @@ class Instructions:
             return [intrinsics.three_way(build, name[5], type_, *pair) for pair in zip(*operands, strict=True)]
         if name == "llvm.is.fpclass":
             return [intrinsics.float_class(build, lane, operands[1][0].bits) for lane in operands[0]]
+        if found := re.fullmatch(r"llvm\.vector\.reduce\.(fminimum|fmaximum)", name):
+            return [reduce(partial(intrinsics.EXPANSIONS[found[1]], build), operands[0])]
         if (op := name.removeprefix("llvm.vector.reduce.")) != name and op in OPERATIONS:
             return [reduce(lambda a, b: build(op, a, b), [lane for operand in operands for lane in operand])]
         advice = "define it in this file, or move the call out of the kernel"

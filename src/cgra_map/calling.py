@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from cgra_map.dfg.errors import InputError
 from cgra_map.dfg.interface import Interface
 from cgra_map.launch import Launch
+from cgra_map.verifier.run.arguments import number_in
 from cgra_map.verifier.run.memory import Data
 
 
@@ -73,4 +74,4 @@ def call(
     for symbol in interface.buffers:
         if symbol.kind == "global" and symbol.name not in inputs:
             launch.kept.setdefault(symbol.name, np.empty_like(outputs[symbol.name]))[...] = outputs[symbol.name]
-    return outputs["return"].item() if "return" in outputs else None, simulation.cycles
+    return number_in(outputs["return"]) if "return" in outputs else None, simulation.cycles

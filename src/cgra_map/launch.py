@@ -16,7 +16,7 @@ from cgra_map.arch.program.tiles import TileProgram, run_in_order, successors_of
 from cgra_map.arch.program.yaml_form import program_text, read_program
 from cgra_map.arch.read import build_array
 from cgra_map.dfg import scalars
-from cgra_map.dfg.errors import InputError, read_text
+from cgra_map.dfg.errors import InputError, Location, read_text
 from cgra_map.dfg.interface import Interface, Symbol
 from cgra_map.verifier.rules import check as rules
 from cgra_map.verifier.run.arguments import NULL_TEXT, numpy_type
@@ -37,6 +37,7 @@ class _LaunchFile(BaseModel):
     known_cycles: NonNegativeInt | None
     interface: Interface | None
     array: dict[str, Any]
+    locations: dict[int, dict[int, Location]] = {}  # by configuration, from 1, and operation
 
 
 def numbered(name: str, position: int) -> str:
@@ -96,6 +97,7 @@ class Launch:
             known_cycles=self.known_cycles,
             interface=self.interface,
             array=self.array.description.model_dump(mode="json"),
+            locations={at + 1: each.fault_locations for at, each in enumerate(self.programs)},
         )
         texts = {
             numbered("instructions.yaml", at): program_text(each, self.array) for at, each in enumerate(self.programs)
@@ -125,6 +127,7 @@ class Launch:
                 replace(program, successors=tuple(number - 1 for number in numbers))
                 for program, numbers in zip(programs, header.successors, strict=True)
             ]
+        programs = [replace(each, locations=header.locations.get(at + 1, {})) for at, each in enumerate(programs)]
         return Launch(array, programs, header.interface, header.known_cycles)
 
     def executable_interface(self) -> Interface:

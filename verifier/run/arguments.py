@@ -32,6 +32,20 @@ def is_null(given: object) -> bool:
     return given is None or (isinstance(given, str) and given == NULL_TEXT)
 
 
+def number_in(values: NDArray[Any]) -> Payload:
+    """Like `item`, which would make a signalling f32 NaN quiet."""
+    if values.dtype == np.float32:
+        return scalars.from_bits(values.view(np.uint32).item(), "f32")
+    number: Payload = values.item()
+    return number
+
+
+def as_array(payload: Payload, dtype: np.dtype[Any], type_: str) -> NDArray[Any]:
+    if dtype.kind == "f":
+        return np.array(scalars.to_bits(payload, type_), f"<u{dtype.itemsize}").view(dtype)
+    return np.array(scalars.signed(int(payload), type_) if dtype.kind == "i" else payload, dtype)
+
+
 def checked_scalar(symbol: Symbol, given: NDArray[Any] | None) -> Payload:
     """`given` is None for a fixed scalar that the data leaves out."""
     if given is None:
@@ -39,7 +53,7 @@ def checked_scalar(symbol: Symbol, given: NDArray[Any] | None) -> Payload:
         return symbol.payload(symbol.fixed)
     if given.size != 1 or given.dtype.kind not in "biuf":
         raise InputError(f"{symbol.title} is one number, but the data has {given.dtype} of shape {given.shape}")
-    payload = symbol.payload(given.item())
+    payload = symbol.payload(number_in(given))
     if symbol.fixed is not None:
         fixed = symbol.payload(symbol.fixed)
         if scalars.to_bits(payload, symbol.type) != scalars.to_bits(fixed, symbol.type):

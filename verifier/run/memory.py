@@ -18,6 +18,7 @@ from cgra_map.dfg.scalars import Payload
 from cgra_map.verifier.run import arguments
 from cgra_map.verifier.run.arguments import Inputs as Inputs
 from cgra_map.verifier.run.arguments import Overlaps as Overlaps
+from cgra_map.verifier.run.arguments import as_array
 from cgra_map.verifier.run.arguments import numpy_type as numpy_type
 
 Data = dict[str, NDArray[Any]]
@@ -160,5 +161,5 @@ class Memory:
         results |= self._passed_by_value
         if returned is not None and (type_ := self.interface.returns):
             dtype = numpy_type(type_, self.interface.returns_unsigned)
-            results["return"] = np.array(scalars.signed(int(returned), type_) if dtype.kind == "i" else returned, dtype)
+            results["return"] = as_array(returned, dtype, type_)
         return results
