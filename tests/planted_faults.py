@@ -58,12 +58,25 @@ SEARCH = Kernel("int i = 0; while (i < n && a[i] != 5) b[i++] = m; return i;", r
 ROWS = Kernel("for (int i = 0; i < n; i++) { int s = 1; for (int j = 0; j < m; j++) s += a[i * m + j]; b[i] = s; }")
 TWO_LOOPS = Kernel("int s = m; for (int i = 0; i < n; i++) s += a[i]; for (int i = 0; i < 400; i++) b[i] += s;")
 HISTOGRAM = each("b[a[i] & 255] += m")
+PRODUCT = Kernel("for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) b[i] += a[i * m + j] * a[j];", unroll="auto")
+TRIANGLE = Kernel("for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) b[i * n + j] += a[j] ^ i;", unroll="auto")
+WAVE = Kernel(
+    "for (int i = 1; i < n; i++) for (int j = 1; j < n - 1; j++)"
+    " a[i * n + j] = (a[i * n + j - 1] * 5 ^ a[(i - 1) * n + j + 1]) & 1023;",
+    unroll="auto",
+)
+STEPS = Kernel(
+    "for (int t = 0; t < m; t++) { for (int i = 0; i < n; i++) b[i] = (a[i] + a[i + 1] + t) & 1023;"
+    " for (int i = 0; i < n; i++) a[i + 1] = b[i] ^ b[i + 1]; }",
+    unroll="auto",
+)
 MAXIMUM = 'float maximum(float, float) __asm__("llvm.maximum.f32");'
 NARROW = {"data_width": 32, "narrow_types": False}
 
 INSTRUCTIONS, INTRINSICS = "dfg.translate.instructions", "dfg.translate.intrinsics"
 TRIPS, ACCESSES = "dfg.translate.trips", "dfg.translate.accesses"
-UNROLL, DEPENDENCE, FLATTEN = "dfg.loops.unroll", "dfg.loops.dependence", "dfg.lower.flatten"
+TILE, PEEL, REUSE, LEGALITY = "dfg.loops.tile", "dfg.loops.peel", "dfg.loops.reuse", "dfg.loops.legality"
+ORDERS, FLATTEN, SCATTER = "dfg.lower.orders", "dfg.lower.flatten", "dfg.loops.scatter"
 SUBSTITUTES, WIDTHS = "mapper.fit.substitutes", "mapper.fit.widths"
 EMIT, YAML = "mapper.anneal.emit", "arch.program.yaml_form"
 
@@ -104,30 +117,38 @@ TRANSLATION = [
 ]
 
 LOOPS = [
-    Fault("a copy takes its predecessor's guard", UNROLL, "loop.limit, copy + 1)", "loop.limit, copy)", AXPY.by(4)),
-    Fault("a run-time count is taken to divide", UNROLL, "bool(copy.trips and copy.trips % factor == 0)", "not copy.trips or copy.trips % factor == 0", AXPY.by(8)),
-    Fault("a sum takes copies that do not happen", UNROLL, "if carry.next in sums else inside(carry.next)", "if False else inside(carry.next)",
+    Fault("a copy takes its predecessor's guard", TILE, "_below(build, counter, limit, copy), is_replay", "_below(build, counter, limit, copy - 1), is_replay", AXPY.by(4)),
+    Fault("the last copy has no guard", TILE, "elif limit and copy and step.rest", "elif limit and 0 < copy < step.factor - 1 and step.rest", AXPY.by(8)),
+    Fault("a sum takes copies that do not happen", TILE, "if carry in masks.carries:", "if False:",
           Kernel("int s = 0; for (int i = 0; i < n; i++) s += a[i] ^ 5; return s;", result="int", unroll=4)),
-    Fault("an exit takes the last copy's value", UNROLL, "build.select(happens, latest, finals.get(leaf, latest))", "latest", LAST.by(4)),
-    Fault("copies go on after a break", UNROLL, "build.both(happens, inside(loop.again))", "inside(loop.again)", SEARCH.by(3).on(control_words=40)),
-    Fault("the remainder is one short", UNROLL, 'build("smin", left, factor - 1)', 'build("smin", left, factor - 2)', SUM.by("auto")),
-    Fault("the remainder starts from the main loop's sum", UNROLL, 'entered = build("icmp_sgt", whole, 0)', 'entered = build("icmp_sge", whole, 0)', SUM.by("auto")),
-    Fault("a guarded store is forwarded", "dfg.loops.reuse", "is_same_place and self._covers(other, probe)", "is_same_place",
+    Fault("an exit takes the last copy's value", TILE, "build.select(happens, values(value), finals.get(leaf, values(value)))", "values(value)", LAST.by(4)),
+    Fault("copies go on after a break", TILE, "build.both(goes_on, values(loop.again))", "values(loop.again)", SEARCH.by(3).on(control_words=40)),
+    Fault("a shifted tile overlaps one too many", TILE, "later = step.factor - 1 - copy", "later = max(0, step.factor - 2 - copy)", PRODUCT),
+    Fault("a triangle's rows all have the longest length", TILE, "holds = build.both(has_started, _below(build, counter, own, copy - behind))", "holds = _below(build, counter, limit, copy)", TRIANGLE),
+    Fault("a skewed row starts early", TILE, '"icmp_beyond", counter, behind - copy)', '"icmp_beyond", counter, behind - copy - 1)', WAVE),
+    Fault("rows are not skewed", LEGALITY, "skew = max(skew, -(-lag // nearest))", "skew = 0", WAVE),
+    Fault("the remainder starts one late", PEEL, 'build("add", rest.counter, done)', 'build("add", build("add", rest.counter, 1), done)', SUM.by("auto")),
+    Fault("the remainder forgets the main loop's sum", PEEL, "build.select(entered, output, carry.first)", "carry.first", SUM.by("auto")),
+    Fault("a repeated loop is entered without its guard", "dfg.loops.repeat", "if loop.guard is not build.true:", "if False:", STEPS),
+    Fault("a repeated loop counts in twos", "dfg.loops.repeat", "loop.counter, loop.step)}", "loop.counter, 2 * loop.step)}", STEPS),
+    Fault("the launch test lets any size through", "mapper.plan.kernel", "size_arguments(self.kernel.program), ranges))", "size_arguments(self.kernel.program), {name: (1, high) for name, (_, high) in ranges.items()}))", PRODUCT),
+    Fault("copies of a scatter never collide", SCATTER, "build.select(is_apart(early, late), identity, early.change)", "identity", HISTOGRAM.by(2)),
+    Fault("a guarded store is forwarded", REUSE, "is_there = covers(self.build, earlier.guard, load.guard)", "is_there = True",
           each("if (a[i] == 77) b[i + 1] = m; a[i] = b[i]").by(2)),
-    Fault("a load is reused across a store", "dfg.loops.reuse", "elif bool(item.result) != bool(other.result):", "elif False:",
+    Fault("a load is reused across a store", REUSE, "for other in between if not other.result):", "for other in between if other.result):",
           each("b[a[i] & 63] = i; a[i] = b[64 + (a[i] & 1) - 2 * (m & 1)] + b[7]").by(2)),
-    Fault("a guarded store hides an earlier one", "dfg.loops.reuse", "is_same_place and self._covers(probe, other)", "is_same_place",
+    Fault("a guarded store hides an earlier one", REUSE, "if covers(build, store.guard, earlier.guard):", "if True:",
           each("b[i] = a[i]; b[i + 1] = m").by(2)),
     Fault("a saved value is cut to 16 bits", "dfg.loops.split", "else value.type", 'else "i16"', TWO_LOOPS.by("auto")),
-    Fault("a store is not ordered before a later load", DEPENDENCE, "if distance := self.carried_distance(b, a):", "if distance := None:", HISTOGRAM),
-    Fault("the next iteration never meets this one", DEPENDENCE, "yield b.effect, a.effect, distance", "yield b.effect, a.effect, distance + 1", HISTOGRAM),
-    Fault("a run-time distance is taken to be far", DEPENDENCE, "yield b.effect, a.effect, distance", "yield b.effect, a.effect, distance + 1",
+    Fault("a store is not ordered before a later load", ORDERS, "if distance := carried(b, a, backward.ticks):", "if distance := None:", HISTOGRAM),
+    Fault("the next iteration never meets this one", ORDERS, "yield b.effect, a.effect, distance", "yield b.effect, a.effect, distance + 1", HISTOGRAM),
+    Fault("a run-time distance is taken to be far", ORDERS, "yield b.effect, a.effect, distance", "yield b.effect, a.effect, distance + 1",
           each("a[i + (m & 63)] = (a[i] * 3 + 1 ^ b[i]) & 1023")),
     Fault("a difference of differences keeps its sign", "dfg.lower.balance", 'negative ^ (value.op == "sub")', 'negative or value.op == "sub"',
           Kernel("int s = 0; for (int i = 0; i < 40; i++) s = (a[i] ^ m) - s; return s;", result="int", unroll=4)),
     Fault("float sums are regrouped", "dfg.lower.balance", ' and self.build.reassociates_floats', "",
           Kernel("float s = 0; for (int i = 0; i < 64; i++) s += a[i]; return s;", "float", "float", unroll=8)),
-    Fault("a strided index steps the wrong way", "dfg.lower.addresses", '"add" if step[0][1] > 0 else "sub"', '"add"',
+    Fault("a strided index steps the wrong way", "dfg.lower.addresses", 'self.build("sub", self.sums[earlier]', 'self.build("add", self.sums[earlier]',
           each("b[i] = a[i + 2 * n + m] + 3 * a[i + 2 * n]")),
     Fault("an inner loop ignores its guard", FLATTEN, "build.select(entry.guard, next_, value)", "next_",
           Kernel("int s = 1; for (int i = 0; i < n; i++) for (int j = 0; j < (a[i] & 3); j++) s = s * 3 + 1 & 1023; return s;", result="int")),
@@ -135,7 +156,7 @@ LOOPS = [
           Kernel("for (int i = 0; i < n; i++) { int k = a[i]; for (int j = 0; j < m; j++) a[j] = (a[j] + k) & 255; }")),
     Fault("an outer value changes in every tick", FLATTEN, "next_ = build.select(body_ends, next_, value)", "pass",
           Kernel("int k = 1; for (int i = 0; i < n; i++) { for (int j = 0; j < m; j++) a[j] += k; k = (k * 5 + 1) & 255; }")),
-    Fault("a later loop forgets an earlier result", FLATTEN, "build.select(finish, after(result), kept))", "build.select(finish, after(result), build.number(0, kept.type)))",
+    Fault("a later loop forgets an earlier result", FLATTEN, "build.select(is_set, after(result), kept))", "build.select(is_set, after(result), build.number(0, kept.type)))",
           Kernel("for (int i = 0; i < n; i++) { int s = 1; for (int j = 0; j < m; j++) s += a[j]; for (int j = 0; j < m; j++) b[j] += s; }").on(control_words=40)),
 ]
 
@@ -173,10 +194,10 @@ FITTING = [
 ]
 
 EMISSION = [
-    Fault("operands are emitted backwards", EMIT, "else each for each in node.operands", "else each for each in node.operands[::-1]", AXPY),
-    Fault("moves ignore the start", EMIT, "position, point.cycle - start", "position, point.cycle - start + self.ii", AXPY),
-    Fault("a cast forgets its source type", EMIT, "(node.type, node.source)", "(node.type, node.type)", each("b[i] = (a[i] + m) / 3", "signed char")),
-    Fault("a value goes only one way", EMIT, "for destination in self._destinations(point):", "for destination in self._destinations(point)[:1]:", ROWS.by(8)),
+    Fault("operands are emitted backwards", EMIT, "where, sources, results", "where, sources[::-1], results", AXPY),
+    Fault("moves ignore the start", EMIT, "position, step.cycle - start", "position, step.cycle - start + self.ii", AXPY),
+    Fault("a cast forgets its source type", EMIT, "node.type, node.source,", "node.type, node.type,", each("b[i] = (a[i] + m) / 3", "signed char")),
+    Fault("a value goes only one way", EMIT, "self._destination, self.results[number])", "self._destination, self.results[number][:1])", ROWS.by(8)),
     Fault("the file omits a source type", YAML, "if instruction.source_type != instruction.type:", "if False:", each("b[i] = (a[i] + m) / 3", "signed char")),
     Fault("the file swaps rows and columns", YAML, '"column": x, "row": y', '"column": y, "row": x', ROWS),
     Fault("the file rounds floats", "dfg.graph", '"#" + scalars.show(scalars.from_bits(self.number, type_), type_)', '"#" + scalars.show(round(scalars.from_bits(self.number, type_), 6), type_)',
