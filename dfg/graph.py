@@ -49,6 +49,7 @@ class Node:
     role: str = ""
     exact_bits: int = 0  # the narrowest data path that computes it right, from operands whose low bits are right
     purpose: Purpose = "data"
+    is_spill: bool = False  # an access that passes a value between configurations
     buffer: str = ""  # what a load or store reaches, in the source's words
     is_indirect: bool = False  # whether data decides where in that buffer
 

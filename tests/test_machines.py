@@ -164,9 +164,20 @@ def test_a_pointer_passes_between_configurations(tmp_path):
 
 
 @needs_compiler
+def test_a_pointer_passes_between_configurations_in_one_word(tmp_path):
+    source = """void f(int *a, int *p, int n) {
+      for (int i = 0; i < n; i++) if (a[i] > 0) *p++ = a[i];
+      for (int i = 0; i < n; i++) if (a[i] < 0) *p++ = a[i]; }"""
+    arch, out = {"data_width": 32, "memory": {"addressing": "word"}}, np.zeros(4, np.int32)
+    map_source(tmp_path, source, arch=arch)(np.int32([-1, 2, -3, 4]), out, 4)
+    assert out.tolist() == [2, 4, -1, -3]
+
+
+@needs_compiler
 def test_a_misaligned_pointer_does_not_pass_between_configurations(tmp_path):
     source = """void f(long *a, char *p, int n) {
-      for (int i = 0; i < n; i++) if (a[i] > 0) p += 3;
+      for (int i = 0; i < n; i++) if (a[i] > 0) p += 8;
+      for (int i = 0; i < n; i++) if (a[i] > 5) p += 3;
       for (int i = 0; i < n; i++) ((long *)p)[i] = a[i]; }"""
     with pytest.raises(cgra_map.InputError, match="an address that may be misaligned"):
         map_source(tmp_path, source, arch={"memory": {"addressing": "word"}})

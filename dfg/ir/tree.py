@@ -32,6 +32,7 @@ class Effect:
     origins: tuple[Origin, ...] = ()  # set by tiling; several once it stands for several copies
     safe_guard: Value | None = None  # a weaker guard under which this load cannot fault either
     is_exclusive: bool = False  # no other store with this mark writes the same place in the same iteration
+    is_spill: bool = False  # it hands a value to a later configuration, which needs no more bits than the array has
 
 
 @dataclass(eq=False)

@@ -49,7 +49,7 @@ class Spills:
         symbol = self.symbols.setdefault(value, Symbol(name, "private", "", label, _CELL_BYTES))
         self.build.location = value.location
         pointer = Pointer(self.build.symbol(symbol.name), frozenset({symbol.name}))
-        return Emitter(self.build, body, guard, {symbol.name: symbol.label}), pointer
+        return Emitter(self.build, body, guard, {symbol.name: symbol.label}, is_spill=True), pointer
 
     def stored(self, key: Value, value: Value, guard: Value | None = None) -> list[Item]:
         body: list[Item] = []

@@ -254,9 +254,8 @@ class Predicator:
         source = values[-1].type if opcode.endswith("_indexed") else effect.type
         operands = tuple(signal.operand for signal in signals)
         is_indirect = bool(label) and not all(leaf.is_control for leaf in effect.operands[0].leaves)
-        self.placed[key] = self.graph.add(
-            Node(opcode, operands, effect.location, effect.type, source, role, buffer=label, is_indirect=is_indirect)
-        )
+        node = Node(opcode, operands, effect.location, effect.type, source, role, buffer=label)
+        self.placed[key] = self.graph.add(replace(node, is_indirect=is_indirect, is_spill=effect.is_spill))
         self.addressing = outer
         return self.placed[key]
 

@@ -37,12 +37,14 @@ class Emitter:
     items: list[Item]
     guard: Value
     labels: dict[str, str]
+    is_spill: bool = False
 
     def effect(self, op: str, type_: str, operands: tuple[Value, ...], buffers: frozenset[str] = frozenset()) -> Value:
         label = " or ".join(self.labels[buffer] for buffer in sorted(buffers))
         result = self.build.leaf(type_, f"{label}[]" if buffers else "")
         kept = None if op == "store" else result
-        self.items.append(Effect(op, type_, operands, self.guard, kept, self.build.location, buffers))
+        location = self.build.location
+        self.items.append(Effect(op, type_, operands, self.guard, kept, location, buffers, is_spill=self.is_spill))
         return result
 
     def load(self, pointer: Pointer, offset: Value | int, type_: str) -> Value:

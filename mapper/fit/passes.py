@@ -13,7 +13,6 @@ from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Use
 from cgra_map.dfg.operations import COMMUTATIVE, OPERATIONS, operand_types
 from cgra_map.mapper.fit import patterns, widths
-from cgra_map.mapper.fit.alignment import check_alignment
 from cgra_map.mapper.fit.substitutes import missing_operation, with_substitutes
 
 
@@ -73,8 +72,6 @@ def _place_constants(graph: Graph, array: Array) -> None:
 def fitting_passes(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> Iterator[tuple[str, Graph]]:
     """The graph after each pass. `custom` has the custom operations to use wherever they match."""
     graph, description = replace(graph, nodes=dict(graph.nodes)), array.description
-    if description.memory.addressing == "word":
-        check_alignment(graph, array)
     for behaviour in custom:
         yield "custom-operation", (graph := patterns.with_custom_operation(graph, behaviour))
     _fuse_float_sums(graph, array)

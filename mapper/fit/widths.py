@@ -21,7 +21,7 @@ def narrowed(graph: Graph, array: Array) -> Graph:
 
     def narrow(node: Node) -> Term | Node:
         types = {node.type, node.source}
-        is_data = node.opcode in LOADS | STORES | {"return_value"}
+        is_data = node.opcode in LOADS | STORES | {"return_value"} and not node.is_spill
         if any(scalars.width(each) > width for each in ({node.type} if is_data else filter(scalars.is_float, types))):
             advice = f"the data path of {array.name} has {width} bits; use types of that size, or compile with -m32"
             raise UnsupportedError(f"a value of type {max(types, key=scalars.width)}", advice, node.location)

@@ -10,7 +10,9 @@ from cgra_map.dfg.ir.tree import Program
 from cgra_map.dfg.ir.value import full_interval
 from cgra_map.dfg.loops.sizes import Ranges, Sizes, in_ranges, size_arguments, size_ranges
 from cgra_map.dfg.loops.split import cuts_between_loops
+from cgra_map.dfg.loops.tiling import unrolled
 from cgra_map.dfg.loops.variants import Part, needed_ranges
+from cgra_map.mapper.fit.alignment import check_alignment
 from cgra_map.mapper.plan.candidate import Mapped, Timing, first_mapping
 from cgra_map.mapper.plan.dispatch import SLOWEST_EXTRA, worthwhile_ranges
 from cgra_map.mapper.plan.fastest import Improver
@@ -136,4 +138,6 @@ def plan_kernel(kernel: Part, array: Array, copies: int | None, search: Search, 
     """`copies` None chooses the tiling. `given` has the integer arguments of the user's data."""
     if len(cuts_between_loops(kernel.program.body)) >= MAX_LOOPS_IN_SEQUENCE:
         raise InputError(f"{kernel.interface.function} has more than {MAX_LOOPS_IN_SEQUENCE} loops in sequence")
+    if array.description.memory.addressing == "word":
+        check_alignment(kernel.lower(unrolled(kernel.program.body, 1)).stages[0].graph, array)
     return _Planner(kernel, array, copies, search, given).plan()
