@@ -30,6 +30,11 @@ def _cycles(parts: list[Mapped]) -> float:
     return sum(each.cycles for each in parts)
 
 
+def _busy_tiles(mapped: Mapped) -> float:
+    pairs = zip(mapped.candidate.targets, mapped.programs, strict=True)
+    return max(target.problem.size / program.ii for target, program in pairs)
+
+
 def _top_loops(part: Part) -> int:
     return len(loops_in(part.program.body))
 
@@ -64,20 +69,18 @@ class Improver:
         mapped = tilings.best_mapping(self.search, to_beat)
         return mapped and mapped.polished(self.search)
 
-    def _on_corners(self, part: Part, best: Mapped) -> Mapped:
+    def _on_corners(self, part: Part, best: Mapped | None, to_beat: float) -> Mapped | None:
         """Annealing spreads a small graph thin on a large array, so a corner can give a shorter pipeline."""
         array = self.fabric.array
         for corner in (array.corner(side) for side in _CORNER_SIDES):
-            pairs = zip(best.candidate.targets, best.programs, strict=True)
-            busy = max(target.problem.size / program.ii for target, program in pairs)
-            if busy > _CORNER_SLACK * len(corner.tiles) or self.search.budget.is_spent():
+            if best and _busy_tiles(best) > _CORNER_SLACK * len(corner.tiles):
                 break
-            if len(corner.tiles) < len(array.tiles):
-                (tilings,) = self._form([part], Fabric(corner))
+            if len(corner.tiles) < len(array.tiles) and not self.search.budget.is_spent():
+                (tilings,), cycles = self._form([part], Fabric(corner)), best.cycles if best else to_beat
                 with suppress(NoMappingError, UnsupportedError):
-                    if tilings.modelled_cycles < _CORNER_SLACK * best.cycles:
-                        smaller = self._tiled(tilings, best.cycles / _CLEAR_GAIN)
-                        best = min(best, smaller or best, key=lambda mapped: mapped.cycles)
+                    if tilings.modelled_cycles < _CORNER_SLACK * cycles:
+                        smaller = self._tiled(tilings, cycles / _CLEAR_GAIN)
+                        best = smaller if smaller and smaller.cycles < cycles else best
         return best
 
     def mapped(self, form: Form, to_beat: float) -> list[Mapped] | None:
@@ -85,12 +88,14 @@ class Improver:
         parts = []
         for tilings in form:
             best = self._tiled(tilings, to_beat)
+            if best or tilings.has_failed:
+                best = self._on_corners(tilings.part, best, to_beat)
             if not best and len(form) > 1:
                 with suppress(NoMappingError, UnsupportedError):
                     best = plain_mapping(self.search, tilings.part, self.fabric, self.workload).lowered(self.search)
             if not best:
                 return None
-            parts.append(self._on_corners(tilings.part, best))
+            parts.append(best)
         return parts if _cycles(parts) < to_beat else None
 
     def _instead_of(self, plain: Mapped, form: Form) -> list[Mapped]:

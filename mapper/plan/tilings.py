@@ -47,6 +47,11 @@ class TilingSearch:
     def modelled_cycles(self) -> float:
         return min(ranking[0][0] for ranking in self.rankings.values())
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether the mapper has failed on any of its graphs."""
+        return any(target.shortages for candidate in self.candidates for target in candidate.targets)
+
     def _untried(self) -> tuple[float, Choices, Choice] | None:
         firsts = [
             next(((cycles, choices, each) for cycles, each in ranking if (choices, each) not in self.tried), None)
