@@ -203,6 +203,14 @@ def test_data_with_undefined_behaviour_is_avoided(tmp_path):
     assert not map_source(tmp_path, source).report["gaps"]
 
 
+def test_an_overflow_that_llvm_exploits_is_not_held_against_the_mapping(tmp_path):
+    source = "void f(int n, int *a) { int p = 1; for (int i = 0; i < n; i++) { p *= a[i]; a[i] = p * 2 / 2; } }"
+    report = map_source(tmp_path, source).report
+    assert (report["longest_loop"], report["gaps"]) == (256, [])
+    with pytest.raises(VerificationError, match=r"disagree, but \S*kernel.c:1 overflows a signed integer"):
+        map_source(tmp_path, source, inputs={"arg0": 1, "arg1": np.int32([1 << 30])})
+
+
 def test_what_is_saved_is_what_is_verified(tmp_path, monkeypatch):
     monkeypatch.setattr(Immediate, "show", lambda self, _: self.symbol or "#1")
     with pytest.raises(VerificationError, match="is not the graph's"):

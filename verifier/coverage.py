@@ -64,7 +64,7 @@ class Tally:
     def _length_gaps(self, governed: Iterable[int]) -> Iterator[str]:
         wanted = max(self.mapped.factors, default=1) + 1
         for loop in sorted(governed):
-            longest = max(max(trace.trips[loop], default=0) for trace in self.traces)
+            longest = max(trace.longest[loop] for trace in self.traces)
             if longest < wanted:
                 yield f"{self.reference.loops[loop].location}: a loop never had more than {longest} iterations"
 

@@ -1,1 +1,1 @@
-"""Test data, the user's own code run natively on it, and the comparison with that."""
+"""The user's own code, instrumented and run natively, and the comparison with its results."""

@@ -72,8 +72,12 @@ class Trace:
         return {number for number, site in self.doubts.items() if site.kind is not Kind.ZEROS}
 
     @property
+    def longest(self) -> list[int]:
+        return [max(lengths, default=0) for lengths in self.trips]
+
+    @property
     def longest_loop(self) -> int:
-        return max((max(lengths, default=0) for lengths in self.trips), default=0)
+        return max(self.longest, default=0)
 
     @property
     def does_work(self) -> bool:

@@ -18,84 +18,27 @@ from cgra_map.dfg.errors import Location
 from cgra_map.dfg.read.llvm.debug import DebugInfo
 from cgra_map.dfg.read.llvm.parse import Module
 from cgra_map.dfg.read.llvm.text import NAME, unquote
+from cgra_map.verifier.reference.operands import (
+    constant_of,
+    lane_count,
+    lane_type,
+    leading_type,
+    pointer_in,
+    size_of,
+    split,
+    type_and_value,
+    with_lanes_of,
+)
 from cgra_map.verifier.reference.sites import Kind, Site
 
 _FLAGS = "nsw|nuw|exact|disjoint|nneg|samesign|inbounds|nusw|volatile|fast|reassoc|contract|arcp|afn|nsz|nnan|ninf"
 _INSTRUCTION = re.compile(rf"(?:(%{NAME}) = )?(?:(?:tail|musttail|notail) )?(\w+) ?((?:(?:{_FLAGS}) )*)(.*)")
-_TYPE = re.compile(r"(<\d+ x \w+>|\w+) (?:(?:noundef|nonnull|signext|zeroext|immarg|(?:range|nofpclass)\(.*?\)) )*(.*)")
-_POINTER = re.compile(rf"ptr .*?(%{NAME}|@{NAME}|null|undef|poison|(?:getelementptr|inttoptr) .*)$")
 _DROPPED = re.compile(r"llvm\.(lifetime|dbg|experimental\.noalias|prefetch|invariant\.end)")
 _COPIES = re.compile(r"(llvm\.)?mem(cpy|move|set)\b")
 _KEEPS_BITS = re.compile(r"(llvm\.)?(fabs|copysign)")
 _OPEN_AT_ZERO = re.compile(r"llvm\.(minnum|maxnum)\.|f(min|max)f?$")
 _ROUNDS_TO_INTEGER = re.compile(r"(llvm\.)?ll?(rint|round)")
 _FLOAT_ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv", "frem")
-
-
-def split(text: str) -> list[str]:
-    """At the commas outside brackets, up to a bracket that closes what the text is inside of."""
-    parts: list[str] = []
-    depth = start = 0
-    for found in re.finditer(r'"[^"]*"|[(\[{<>}\]),]', text):
-        if found[0] in "([{<":
-            depth += 1
-        elif found[0] in ")]}>":
-            depth -= 1
-        if depth < 0:
-            return [*parts, text[start : found.start()].strip()]
-        if found[0] == "," and not depth:
-            parts.append(text[start : found.start()].strip())
-            start = found.end()
-    return [*parts, text[start:].strip()]
-
-
-def leading_type(text: str) -> str:
-    if text[0] in "[{<":
-        closer = {"[": "]", "{": "}", "<": ">"}[text[0]]
-        return f"{text[0]}{', '.join(split(text[1:]))}{closer}"
-    found = re.match(rf"%?{NAME}", text)
-    assert found
-    return found[0]
-
-
-def size_of(type_: str) -> str:
-    if integer := re.fullmatch(r"i(\d+)", type_):
-        return str((int(integer[1]) + 7) // 8)
-    if lanes := _lanes(type_):
-        bits = {"float": "32", "double": "64"}.get(_lane(type_), _lane(type_)[1:])
-        if bits.isdigit():
-            return str((lanes * int(bits) + 7) // 8)
-    return f"ptrtoint (ptr getelementptr ({type_}, ptr null, i32 1) to i64)"
-
-
-def _lanes(type_: str) -> int:
-    """0 for a scalar."""
-    vector = re.match(r"<(\d+) x ", type_)
-    return int(vector[1]) if vector else 0
-
-
-def _lane(type_: str) -> str:
-    return type_.split()[-1].rstrip(">")
-
-
-def _like(type_: str, lane: str) -> str:
-    return f"<{_lanes(type_)} x {lane}>" if _lanes(type_) else lane
-
-
-def _constant(type_: str, value: object) -> str:
-    return f"splat ({_lane(type_)} {value})" if _lanes(type_) else str(value)
-
-
-def _typed(operand: str) -> tuple[str, str]:
-    found = _TYPE.match(operand)
-    assert found, operand
-    return found[1], found[2]
-
-
-def _pointer(operand: str) -> str:
-    found = _POINTER.match(re.sub(r" (byval|sret|elementtype)\(.*\)(?= )", "", operand))
-    assert found, operand
-    return found[1]
 
 
 @dataclass
@@ -125,13 +68,13 @@ class Watcher:
         return len(self.sites) - 1
 
     def any_lane(self, type_: str, condition: str) -> str:
-        if lanes := _lanes(type_):
+        if lanes := lane_count(type_):
             bits = self.value(f"bitcast <{lanes} x i1> {condition} to i{lanes}")
             return self.value(f"icmp ne i{lanes} {bits}, 0")
         return condition
 
     def compare(self, test: str, type_: str, value: str, constant: object) -> str:
-        return self.value(f"{test} {type_} {value}, {_constant(type_, constant)}")
+        return self.value(f"{test} {type_} {value}, {constant_of(type_, constant)}")
 
     def mark(self, kind: Kind, condition: str, type_: str = "i1") -> None:
         self.lines.append(f"call void @cgra.mark(i64 {self.site(kind)}, i1 {self.any_lane(type_, condition)})")
@@ -151,16 +94,16 @@ class Watcher:
         return f"call ptr @cgra.local(ptr {address}, i64 {size})"
 
     def float_result(self, type_: str, expression: str, flags: list[str]) -> str:
-        lane = _lane(type_)
+        lane = lane_type(type_)
         if lane not in ("float", "double"):
             return expression
         result = self.value(expression)
         if {"fast", "nnan", "ninf"} & set(flags):
             zero_if_finite = self.value(f"fsub {type_} {result}, {result}")
             self.mark(Kind.UNDEFINED, self.compare("fcmp uno", type_, zero_if_finite, 0.0), type_)
-        if not _lanes(type_):
+        if not lane_count(type_):
             return f"call {lane} @cgra.result.{lane}({lane} {result})"
-        for at in range(_lanes(type_)):
+        for at in range(lane_count(type_)):
             exact = self.value(f"extractelement {type_} {result}, i32 {at}")
             marked = self.value(f"call {lane} @cgra.result.{lane}({lane} {exact})")
             result = self.value(f"insertelement {type_} {result}, {lane} {marked}, i32 {at}")
@@ -179,16 +122,16 @@ class Watcher:
         return self.local(real, size)
 
     def as_word(self, operand: str) -> str:
-        type_, value = _typed(operand)
+        type_, value = type_and_value(operand)
         return value if type_ == "i64" else self.value(f"zext {type_} {value} to i64")
 
     def load(self, parts: list[str], line: str) -> str:
         type_ = parts[0].removeprefix("atomic ")
-        pointer = _pointer(re.sub(r" (unordered|monotonic|acquire|seq_cst)$", "", parts[1]))
+        pointer = pointer_in(re.sub(r" (unordered|monotonic|acquire|seq_cst)$", "", parts[1]))
         load = f"load {type_}, ptr {self.address(Kind.READ, pointer, size_of(type_))}, align 1"
         record = re.search(r"!range (!\d+)", line)
         bounds = re.findall(r"i\d+ (-?\d+)", self.debug.records.get(record[1], "")) if record else []
-        if len(bounds) == 2 and not _lanes(type_):
+        if len(bounds) == 2 and not lane_count(type_):
             above = self.value(f"sub {type_} {self.value(load)}, {bounds[0]}")
             count = self.value(f"sub {type_} {bounds[1]}, {bounds[0]}")
             self.mark(Kind.UNDEFINED, self.compare("icmp uge", type_, above, count))
@@ -197,15 +140,15 @@ class Watcher:
     def store(self, parts: list[str]) -> str:
         stored = re.sub(r"^atomic ", "", re.sub(r" undef$", " zeroinitializer", parts[0]))
         size = size_of(leading_type(stored))
-        pointer = _pointer(re.sub(r" (unordered|monotonic|release|seq_cst)$", "", parts[1]))
+        pointer = pointer_in(re.sub(r" (unordered|monotonic|release|seq_cst)$", "", parts[1]))
         return f"store {stored}, ptr {self.address(Kind.WRITE, pointer, size)}, align 1"
 
     def check_shape(self, name: str, parts: list[str]) -> None:
         """An address one past the end may be made, but not followed."""
         type_ = self.module.line(parts[0]).type()
         for operand in parts[3:]:
-            index_type, index = _typed(operand)
-            if _lanes(index_type):
+            index_type, index = type_and_value(operand)
+            if lane_count(index_type):
                 return
             if type_.kind == "array" and type_.count > 1 and index.startswith("%"):
                 wide = index if index_type == "i64" else self.value(f"sext {index_type} {index} to i64")
@@ -214,8 +157,8 @@ class Watcher:
             type_ = type_.members[0 if type_.is_sequence else int(index)]
 
     def check_integers(self, opcode: str, flags: list[str], parts: list[str]) -> None:
-        (type_, a), b = _typed(parts[0]), parts[1]
-        bits, truth = int(_lane(type_)[1:]), _like(type_, "i1")
+        (type_, a), b = type_and_value(parts[0]), parts[1]
+        bits, truth = int(lane_type(type_)[1:]), with_lanes_of(type_, "i1")
         if opcode in ("udiv", "urem", "sdiv", "srem"):
             self.stop_if(Kind.DIVISION, self.compare("icmp eq", type_, b, 0), type_)
         if opcode in ("sdiv", "srem"):
@@ -226,7 +169,7 @@ class Watcher:
             self.mark(Kind.UNDEFINED, self.compare("icmp uge", type_, b, bits), type_)
         for flag, extend in (("nsw", "sext"), ("nuw", "zext")):
             if flag in flags:
-                wide = _like(type_, f"i{2 * bits}")
+                wide = with_lanes_of(type_, f"i{2 * bits}")
                 x, y, wrapped = (
                     self.value(f"{extend} {type_} {each} to {wide}")
                     for each in (a, b, self.value(f"{opcode} {type_} {a}, {b}"))
@@ -235,8 +178,8 @@ class Watcher:
                 self.mark(Kind.OVERFLOW, self.value(f"icmp ne {wide} {exact}, {wrapped}"), type_)
 
     def check_conversion(self, operand: str, bits: int, is_signed: bool) -> None:
-        type_, value = _typed(operand)
-        if _lane(type_) in ("float", "double"):
+        type_, value = type_and_value(operand)
+        if lane_type(type_) in ("float", "double"):
             limit = 1 << bits - int(is_signed)
             low = ("fcmp ult", f"-{limit}.0") if is_signed else ("fcmp ule", "-1.0")
             for test, bound in (low, ("fcmp uge", f"{limit}.0")):
@@ -248,14 +191,14 @@ class Watcher:
         vector, pointers, mask = (
             (arguments[0], arguments[1], arguments[-1]) if is_store else (arguments[-1], arguments[0], arguments[-2])
         )
-        type_, result = _typed(vector)
-        lane = _lane(type_)
-        for at in range(_lanes(type_)):
+        type_, result = type_and_value(vector)
+        lane = lane_type(type_)
+        for at in range(lane_count(type_)):
             if pointers.startswith("<"):
                 plain = re.sub(r" align \d+", "", pointers)
                 pointer = self.value(f"extractelement {plain}, i32 {at}")
             else:
-                pointer = self.value(f"getelementptr {lane}, ptr {_pointer(pointers)}, i32 {at}")
+                pointer = self.value(f"getelementptr {lane}, ptr {pointer_in(pointers)}, i32 {at}")
             is_on = self.value(f"extractelement {mask}, i32 {at}")
             chosen = self.value(f"select i1 {is_on}, ptr {pointer}, ptr @cgra.spare")
             element = self.value(f"extractelement {type_} {result}, i32 {at}")
@@ -270,24 +213,25 @@ class Watcher:
 
     def check_library(self, callee: str, arguments: list[str]) -> None:
         if callee == "llvm.assume":
-            self.stop_if(Kind.UNREACHABLE, self.compare("icmp eq", *_typed(arguments[0]), "false"))
+            self.stop_if(Kind.UNREACHABLE, self.compare("icmp eq", *type_and_value(arguments[0]), "false"))
         elif callee in ("llvm.trap", "llvm.ubsantrap", "llvm.debugtrap"):
             self.stop_if(Kind.UNREACHABLE, "true")
         elif re.match(r"llvm\.abs\.|l*abs$", callee) and arguments[-1] != "i1 false":
-            type_, value = _typed(arguments[0])
-            self.mark(Kind.OVERFLOW, self.compare("icmp eq", type_, value, -(1 << int(_lane(type_)[1:]) - 1)), type_)
+            type_, value = type_and_value(arguments[0])
+            least = -(1 << int(lane_type(type_)[1:]) - 1)
+            self.mark(Kind.OVERFLOW, self.compare("icmp eq", type_, value, least), type_)
         elif re.match(r"llvm\.ct[lt]z\.", callee) and arguments[-1] == "i1 true":
-            type_, value = _typed(arguments[0])
+            type_, value = type_and_value(arguments[0])
             self.mark(Kind.UNDEFINED, self.compare("icmp eq", type_, value, 0), type_)
         elif _ROUNDS_TO_INTEGER.match(callee):
             self.check_conversion(arguments[0], 32, is_signed=True)
 
     def either_zero(self, call: str, arguments: list[str]) -> str:
         """The least of 0 and -0 may be either. When the other NaN is chosen, so is the other zero."""
-        (type_, a), (_, b) = map(_typed, arguments)
-        if not (integer := {"float": "i32", "double": "i64"}.get(_lane(type_))):
+        (type_, a), (_, b) = map(type_and_value, arguments)
+        if not (integer := {"float": "i32", "double": "i64"}.get(lane_type(type_))):
             return call
-        words, truth = _like(type_, integer), _like(type_, "i1")
+        words, truth = with_lanes_of(type_, integer), with_lanes_of(type_, "i1")
         x, y = (self.value(f"bitcast {type_} {each} to {words}") for each in (a, b))
         is_equal, differs = self.value(f"fcmp oeq {type_} {a}, {b}"), self.value(f"icmp ne {words} {x}, {y}")
         is_open = self.value(f"and {truth} {is_equal}, {differs}")
@@ -301,7 +245,7 @@ class Watcher:
         argument = arguments[position]
         if not argument.startswith("ptr "):
             return argument
-        pointer = _pointer(argument)
+        pointer = pointer_in(argument)
         if copied := re.search(r"byval\((.*)\)", argument.removesuffix(pointer)):
             address = self.address(Kind.READ, pointer, size_of(split(copied[1])[0]))
             return argument.removesuffix(pointer) + address
@@ -320,15 +264,15 @@ class Watcher:
         if _DROPPED.match(callee):
             return ""
         if callee.startswith("llvm.threadlocal.address"):
-            return f"getelementptr i8, ptr {_pointer(arguments[0])}, i64 0"
+            return f"getelementptr i8, ptr {pointer_in(arguments[0])}, i64 0"
         if re.match(r"llvm\.masked\.(load|store|gather|scatter)", callee):
             return self.masked(callee, arguments)
         if callee.startswith("llvm.load.relative"):
-            table = _pointer(arguments[0])
+            table = pointer_in(arguments[0])
             entry = self.address(Kind.READ, self.value(f"getelementptr i8, ptr {table}, {arguments[1]}"), "4")
             return f"call ptr @cgra.relative(ptr {table}, i32 {self.value(f'load i32, ptr {entry}')})"
         if callee.startswith("llvm.fmuladd."):  # the array rounds twice
-            (type_, a), (_, b), (_, c) = map(_typed, arguments)
+            (type_, a), (_, b), (_, c) = map(type_and_value, arguments)
             product = self.value(self.float_result(type_, f"fmul {type_} {a}, {b}", flags))
             return self.float_result(type_, f"fadd {type_} {product}, {c}", flags)
         is_library = callee not in self.defined
@@ -347,7 +291,7 @@ class Watcher:
     def switch(self, rest: str, line: str) -> None:
         # Clang leaves scopes through switches of its own, which have no place in the source.
         if "!dbg" in line or "!dbg" not in self.body:
-            type_, value = _typed(split(rest)[0])
+            type_, value = type_and_value(split(rest)[0])
             for case in re.findall(r"i\d+ (\S+), label", rest[rest.index(" [") :]):
                 self.mark(Kind.CASE, self.compare("icmp eq", type_, value, case))
 
@@ -363,13 +307,13 @@ class Watcher:
         if opcode in ("call", "invoke"):
             return self.call(opcode, flags, rest)
         if opcode in _FLOAT_ARITHMETIC:
-            return self.float_result(_typed(parts[0])[0], plain, flags)
+            return self.float_result(type_and_value(parts[0])[0], plain, flags)
         if opcode in ("fpext", "fptrunc"):
             return self.float_result(rest.rpartition(" to ")[2], plain, flags)
         if opcode == "phi":
             return plain.replace("[ undef,", "[ zeroinitializer,")
         if opcode in ("atomicrmw", "cmpxchg"):
-            pointer = _pointer(parts[0][parts[0].index("ptr ") :])
+            pointer = pointer_in(parts[0][parts[0].index("ptr ") :])
             return plain.replace(pointer, self.address(Kind.WRITE, pointer, "1"), 1)
         if opcode in ("br", "select") and parts[0].startswith("i1 %"):
             self.mark(Kind.GUARD, parts[0].removeprefix("i1 "))
@@ -381,7 +325,7 @@ class Watcher:
             self.check_shape(name, parts)
         elif opcode in ("fptosi", "fptoui"):
             operand, _, target = rest.rpartition(" to ")
-            self.check_conversion(operand, int(_lane(target)[1:]), opcode == "fptosi")
+            self.check_conversion(operand, int(lane_type(target)[1:]), opcode == "fptosi")
         elif opcode in ("add", "sub", "mul", "shl", "lshr", "ashr", "udiv", "urem", "sdiv", "srem"):
             self.check_integers(opcode, flags, parts)
         return plain

@@ -1,17 +1,22 @@
 """Tries a recipe on the reference, which says whether the kernel is meant for that data, and how much it needs."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from cgra_map.arch.array import Array
+from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import InputError
 from cgra_map.dfg.read.llvm.source import Source
 from cgra_map.dfg.read.llvm.text import definitions
+from cgra_map.verifier.data.recipes import Cook, Recipe, Style
 from cgra_map.verifier.reference.native import Reference
+from cgra_map.verifier.reference.operands import split
 from cgra_map.verifier.reference.sites import Kind, Trace
-from cgra_map.verifier.reference.testdata import Cook, Recipe
-from cgra_map.verifier.reference.watch import split
 from cgra_map.verifier.run.memory import Inputs, Memory
+
+Item = TypeVar("Item")
 
 _FIRST_BYTES = 1 << 13
 _GROWTH = 8
@@ -46,12 +51,23 @@ class Prober:
         self.reference, self.interface, self.array = reference, reference.interface, array
         optimised = definitions(source.optimised)[source.function.name][1]
         self.cook = Cook(self.interface, f"{reference.code}\n{optimised}", given, seed)
+        self.symbols = [each for each in self.interface.symbols if each.kind != "private" and each.fixed is None]
+        self.integers = [each for each in self.symbols if each.kind == "scalar" and not scalars.is_float(each.type)]
+        self.own_globals = [each for each in self.symbols if each.kind == "global" and each.size and not each.is_extern]
         self.spent = 0  # steps
         self.objection = ""  # to the latest recipe that was turned down
         self.was_too_long = False
         promised = _promised_bytes(source)
         unsized = [each.name for each in self.interface.buffers if each.kind != "private" and not each.size]
         self._least = {name: promised.get(name, 0) for name in unsized}
+
+    def while_affordable(self, items: Iterable[Item], steps: int) -> Iterator[Item]:
+        """The items, until the reference has run for so many more steps."""
+        end = self.spent + steps
+        for item in items:
+            if self.spent >= end:
+                return
+            yield item
 
     def _trace(self, recipe: Recipe, most_steps: int) -> Trace:
         """Grows each buffer until the run stays inside it."""
@@ -84,6 +100,15 @@ class Prober:
             self.objection = str(error)
             return None
         return found
+
+    def tamed(self, flawed: DataSet) -> DataSet | None:
+        """The same lengths, with values so small that the kernel has no undefined behaviour."""
+        for style in (Style.TIES, Style.POSITIVE, Style.BITS):
+            styles = {name: old if old is Style.NULL else style for name, old in flawed.recipe.styles.items()}
+            found = self.probe(replace(flawed.recipe, styles=styles), 2 * flawed.trace.steps)
+            if found and not found.trace.flaws:
+                return found
+        return None
 
     def data(self, data_set: DataSet) -> Inputs:
         return self.cook.given if data_set.sizes is None else self.cook.data(data_set.recipe, data_set.sizes)
