@@ -42,7 +42,9 @@ def miscompile(tmp_path, monkeypatch):
         (tmp_path / f"written{suffix}").write_text(written)
         as_written = read(tmp_path / f"written{suffix}", "f", (), options.get("compiler_flags", ())).as_written
         with monkeypatch.context() as patch:
-            patch.setattr(pipeline, "read_source", lambda *words: replace(read(*words), as_written=as_written))
+            patch.setattr(
+                pipeline, "read_source", lambda *words, **keys: replace(read(*words, **keys), as_written=as_written)
+            )
             return map_source(tmp_path, actual, suffix, function="f", **options)
 
     return run
