@@ -59,15 +59,17 @@ ROWS = Kernel("for (int i = 0; i < n; i++) { int s = 1; for (int j = 0; j < m; j
 TWO_LOOPS = Kernel("int s = m; for (int i = 0; i < n; i++) s += a[i]; for (int i = 0; i < 400; i++) b[i] += s;")
 HISTOGRAM = each("b[a[i] & 255] += m")
 PRODUCT = Kernel("for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) b[i] += a[i * m + j] * a[j];", unroll="auto")
-TRIANGLE = Kernel("for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) b[i * n + j] += a[j] ^ i;", unroll="auto")
 WAVE = Kernel(
     "for (int i = 1; i < n; i++) for (int j = 1; j < n - 1; j++)"
     " a[i * n + j] = (a[i * n + j - 1] * 5 ^ a[(i - 1) * n + j + 1]) & 1023;",
     unroll="auto",
 )
+TRIANGLE = replace(
+    PRODUCT, body="for (int i = 0; i < n; i++) for (int j = 0; j <= i; j++) b[i] += a[i * n + j] * a[j];"
+)
 STEPS = Kernel(
-    "for (int t = 0; t < m; t++) { for (int i = 0; i < n; i++) b[i] = (a[i] + a[i + 1] + t) & 1023;"
-    " for (int i = 0; i < n; i++) a[i + 1] = b[i] ^ b[i + 1]; }",
+    "for (int t = b[0] & 3; t < m; t++) { for (int i = 1; i < 999; i++) b[i] = (a[i - 1] + a[i + 1]) & 255;"
+    " for (int i = 1; i < 999; i++) a[i] = b[i - 1] + b[i + 1] + 1; }",
     unroll="auto",
 )
 MAXIMUM = 'float maximum(float, float) __asm__("llvm.maximum.f32");'
