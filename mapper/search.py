@@ -175,7 +175,7 @@ def too_big(target: Target) -> str:
     advice = "raise control_words" if is_recurrence else "use a larger array or raise control_words"
     return (
         f"{graph.name} is too big for {array.name}: it needs II {target.bounds.ii} or more, for "
-        f"{what_binds(target.bounds)}, and the array has {target.highest_ii} control words; {advice}"
+        f"{what_binds(target.bounds)}, and the array has {_counted(target.highest_ii, 'control word')}; {advice}"
     )
 
 

@@ -35,7 +35,6 @@ from cgra_map.mapper.plan.choices import Choices
 from cgra_map.mapper.plan.model import Room
 from cgra_map.mapper.plan.workload import Workload
 from cgra_map.mapper.problem import Fabric
-from cgra_map.mapper.search import NoMappingError
 from cgra_map.pipeline import Options, run_pipeline
 from cgra_map.verifier.reference.mismatch import first_difference
 from cgra_map.verifier.reference.native import run_native
@@ -222,22 +221,15 @@ def check_narrow(seed):
 
 
 def check_mapped(seed):
-    """Maps a kernel on a 4x4 array or, if it is too big for that, a larger one, and simulates it."""
-    kernel = Kernel(seed, statements=5)
+    """Maps a kernel on a 4x4 array, and simulates it."""
+    kernel = random_kernel(seed, statements=5)
     with tempfile.TemporaryDirectory() as folder:
         ir, aliases = compile_kernel(kernel, folder)
         source, (inputs, overlaps) = read_source(ir, None, aliases), kernel.data(0)
-        options = Options(inputs=inputs, overlaps=overlaps, aliases=aliases, unroll=[1, 2, None][seed % 3], seed=seed)
-        for array in ({"rows": 4, "columns": 4}, {"rows": 8, "columns": 8, "control_words": 128}):
-            try:
-                launch = run_pipeline(ir, build_array(array, "array"), options).launch
-            except NoMappingError as error:
-                if "too big" not in str(error) and array["rows"] > 4:
-                    raise
-            else:
-                assert_same(kernel, source, launch.interface, lambda *data, launch=launch: launch.run(*data)[0])
-                return f"right on {launch.array.name}"
-    return "too big"
+        options = Options(inputs=inputs, overlaps=overlaps, aliases=aliases, unroll=[1, None, None][seed % 3], seed=seed)
+        launch = run_pipeline(ir, build_array({"rows": 4, "columns": 4}, "array"), options).launch
+    assert_same(kernel, source, launch.interface, lambda *data: launch.run(*data)[0])
+    return "right"
 
 
 def _attempt(task):

@@ -136,8 +136,8 @@ def test_explicit_links(tmp_path):
 
 
 def test_fields_that_refuse(tmp_path):
-    with pytest.raises(cgra_map.CgraError, match=r"needs II 3 or more.*has 2 control words"):
-        mapped(tmp_path, "gemv", control_words=2)
+    with pytest.raises(cgra_map.CgraError, match=r"needs II \d+ or more.*has 1 control word"):
+        mapped(tmp_path, "gemv", control_words=1, rows=1, columns=1)
     with pytest.raises(cgra_map.CgraError, match=r"the buffers take .* holds 1,000"):
         mapped(tmp_path, "gemv", memory={"capacity": 1000})
     with pytest.raises(cgra_map.InputError, match=r"sgemv.c:8: cannot compile the operation fmul"):

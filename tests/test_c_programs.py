@@ -109,9 +109,9 @@ def test_cpp_names_and_macros(tmp_path):
 
 
 def test_long_loops_get_their_own_configurations_and_short_ones_share(tmp_path):
-    source = (
-        "void f(int *a, int *b) { for (int i = 0; i < N; i++) a[i] += 1; for (int i = 0; i < N; i++) b[i] *= a[i]; }"
-    )
+    source = """void f(int *a, int *b) {
+      for (int i = 0; i < N; i++) a[i] += 1;
+      for (int i = 0; i < N; i++) b[i] *= a[N - 1 - i]; }"""
     counts = [
         len(map_source(tmp_path, source, unroll="auto", compiler_flags=[f"-DN={n}"]).report["configurations"])
         for n in (3, 300)
@@ -148,11 +148,9 @@ def test_refusals_name_the_construct_and_its_line(tmp_path, body, message):
         map_source(tmp_path, f"\nint f(int *a, int n) {{ {body} }}")
 
 
-def test_too_big_gives_the_figures_and_the_flags(tmp_path):
-    with pytest.raises(
-        cgra_map.CgraError, match=r"needs II \d+ or more, for \d+ operations on 1 tile.*-fno-unroll-loops"
-    ):
-        map_source(tmp_path, PROGRAMS["triangle"], arch={"rows": 1, "columns": 1})
+def test_a_nest_too_big_for_the_control_memory_is_split(tmp_path):
+    mapping = map_source(tmp_path, PROGRAMS["triangle"], arch={"rows": 1, "columns": 1})
+    assert len(mapping.report["configurations"]) > 1 and mapping.verified
 
 
 def test_a_nest_that_waits_for_memory_fits_the_default_array(tmp_path):

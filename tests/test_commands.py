@@ -31,7 +31,7 @@ def test_one_seed_gives_one_mapping(tmp_path, gemv):
     assert (done.returncode, done.stderr) == (0, "")
     assert json.loads(done.stdout)["cycles"] == gemv.cycles
     assert (tmp_path / "gemv.mapped/instructions.yaml").read_text() == gemv.files["instructions.yaml"]
-    assert "phi_start" in (tmp_path / "gemv.mapped/pass-04-predicated.txt").read_text()
+    assert "phi_start" in (tmp_path / "gemv.mapped/pass-05-predicated.txt").read_text()
     assert cgra_map.map_kernel(GEMV, unroll=1, seed=1).files["instructions.yaml"] != gemv.files["instructions.yaml"]
 
 

@@ -93,7 +93,9 @@ SMALL = {"rows": 3, "columns": 3, "control_words": 14}
         ("skewed", "for (int i = 1; i < n; i++) for (int j = 1; j < n - 1; j++) a[i*n+j] = (a[i*n+j-1] + a[(i-1)*n+j+1]) / 3;"),
         ("fused", "for (int i = 0; i < n; i++) b[i] = a[i] + 1; for (int i = 0; i < n; i++) a[i] = b[i] * a[i];"),
         ("distributed", "for (int i = 0; i < n; i++) { for (int j = 0; j < n; j++) a[i*n+j] *= 2; for (int j = 0; j < 3; j++) for (int k = 0; k < n; k++) b[k*n+i] = b[k*n+i] / 3 + j; }"),
-        ("updates of one place combined", "for (int i = 0; i < n; i++) c[(int)a[i] & 7] += 3;"),
+        ("updates of one place combined", "for (int i = 0; i < 9 * n; i++) c[(int)a[i] & 7] += 3;"),
+        ("a cell kept in a register", "for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) b[i] -= a[i*n+j] * b[j] / 4096;"),
+        ("interchanged", "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (a[i*n+j] > b[j]) b[j] = a[i*n+j];"),
     ],
 )  # fmt: skip
 def test_each_transformation_is_chosen_where_it_pays(tmp_path, words, body):

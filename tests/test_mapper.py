@@ -20,7 +20,7 @@ from cgra_map.mapper.anneal.attempt import Budget
 from cgra_map.mapper.bounds import lower_bounds
 from cgra_map.mapper.cpsat.placement import PlacementModel
 from cgra_map.mapper.cpsat.registers import assign_registers
-from cgra_map.mapper.plan import map_graph
+from cgra_map.mapper.plan.kernel import map_graph
 from cgra_map.mapper.problem import Fabric, Placement, Problem, ints
 from cgra_map.mapper.search import NoMappingError, Search
 from cgra_map.mapper.stays import Stay

@@ -7,9 +7,11 @@ from cgra_map.dfg.loops.distribute import Distributor
 from cgra_map.dfg.loops.fuse import Fuser
 from cgra_map.dfg.loops.interchange import Interchanger
 from cgra_map.dfg.loops.promote import Promoter
+from cgra_map.dfg.loops.reload import Reloader
+from cgra_map.dfg.loops.reverse import Reverser
 from cgra_map.dfg.loops.variants import Part
 
-Pass = Distributor | Fuser | Interchanger | Promoter
+Pass = Distributor | Fuser | Interchanger | Promoter | Reloader | Reverser
 
 
 def _applied(part: Part, make: Callable[[Builder], Pass], done: str) -> Part | None:
@@ -34,9 +36,19 @@ def promoted(part: Part) -> Part | None:
     return _applied(part, lambda build: Promoter(build, part.distances), "a cell kept in a register")
 
 
+def reloaded(part: Part) -> Part | None:
+    """Again and again, since a value may be carried over several iterations."""
+    other = _applied(part, lambda build: Reloader(build, part.distances), "carried values loaded again")
+    return other and (reloaded(other) or other)
+
+
+def reversed_(part: Part) -> Part | None:
+    return _applied(part, lambda build: Reverser(build, part.distances, part.program.body), "reversed")
+
+
 def interchanged_and_promoted(part: Part) -> Part | None:
     return (other := interchanged(part)) and promoted(other)
 
 
 # Each is tried on the best form so far.
-RESTRUCTURINGS = (promoted, fused, distributed, interchanged, interchanged_and_promoted)
+RESTRUCTURINGS = (reloaded, promoted, fused, distributed, reversed_, interchanged, interchanged_and_promoted)

@@ -29,6 +29,7 @@ class _Factorer(Rewriter):
         self.users = Counter(arg for value in values for arg in set(value.args))
         masked = filter(None, (_masked_product(build, value) for value in values))
         self.masked = Counter((condition, factor) for condition, product in masked for factor in set(product.args))
+        self.lefts: set[Value] = set()  # a factor that stays on one side needs only one mask
 
     def _share(self, factor: Value, condition: Value | None = None) -> float:
         """The part of one operation on this factor that each of its products pays for."""
@@ -49,6 +50,10 @@ class _Factorer(Rewriter):
             cost = 0 if a.op == "number" else self._share(a)
         if cost > (1 if condition and product.op == "fmul" else 0.5):
             return None
+        if condition and product.op == "fmul":
+            if b in self.lefts and a not in self.lefts:
+                a, b = b, a
+            self.lefts.add(a)
         left, right = self(a), self(b)
         build.location = product.location
         if is_negated:

@@ -110,8 +110,9 @@ def _overruns(build: Builder, program: Program) -> Iterator[tuple[str, int]]:
     for effect, nest in effects_in(program.body):
         for size in effect.row_sizes:
             terms = polynomial(effect.operands[0]).terms.items()
-            centred = {key: (scale + size // 2) % size - size // 2 for key, scale in terms if len(key) == 1}
-            in_row = Polynomial({key: scale for key, scale in centred.items() if scale and key[0].is_counter})
+            centred = {key: (scale + size // 2) % size - size // 2 for key, scale in terms if len(key) <= 1}
+            moving = {key: scale for key, scale in centred.items() if scale and all(x.is_counter for x in key)}
+            in_row = Polynomial(moving)
             sizes = _arguments_in(loop.limit for loop in nest if loop.limit)
             if sizes and (key := (nest, size, *in_row.terms.items())) not in seen:
                 seen.add(key)

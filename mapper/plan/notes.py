@@ -22,7 +22,7 @@ def _done(variant: Variant, top: Loop, steps: Steps) -> str:
     own = all_loops([top])
     shapes = [[steps[loop].factor for loop in nest] for nest in nests_in([top]) if not nest[-1].children]
     tiles = [" x ".join(map(str, shape)) for shape in shapes]
-    words = list(variant.part.history)
+    words = list(dict.fromkeys(variant.part.history))
     if any(steps[loop].factor > 1 for loop in own):
         words.append(f"tiled {' and '.join(dict.fromkeys(tiles))}" if top.children else f"unrolled {tiles[0]} times")
     if any(steps[loop].skew for loop in own):

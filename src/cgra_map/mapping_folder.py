@@ -12,7 +12,7 @@ from cgra_map.folder import OutputFolder, content_of
 from cgra_map.launch import LAUNCH_FILE, numbered
 
 _RECORD = ".cgra-map"
-_NUMBER = r"(-([2-9]|[1-9]\d+))?"  # of a configuration
+_NUMBER = r"(-([2-9]|[1-9]\d\d?))?"  # of a configuration; a higher one is checked only when it is written
 _ALWAYS = rf"instructions{_NUMBER}\.(yaml|asm)|dfg{_NUMBER}\.(dot|svg)|launch\.json|report\.(json|html)"
 _FOR_A_MACHINE = rf"bound{_NUMBER}\.yaml|memory\.json"
 _PASSES = (
