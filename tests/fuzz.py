@@ -21,6 +21,7 @@ from cgra_map.arch.read import build_array
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.hints import Hints
 from cgra_map.dfg.ir.tree import nests_in
+from cgra_map.dfg.isolation import isolated
 from cgra_map.dfg.loops.forms import RESTRUCTURINGS
 from cgra_map.dfg.loops.sizes import size_ranges
 from cgra_map.dfg.loops.split import cuts_between_loops
@@ -37,12 +38,13 @@ from cgra_map.mapper.plan.workload import Workload
 from cgra_map.mapper.problem import Fabric
 from cgra_map.pipeline import Options, run_pipeline
 from cgra_map.verifier.reference.mismatch import first_difference
-from cgra_map.verifier.reference.native import run_native
+from cgra_map.verifier.reference.native import Reference
 from cgra_map.verifier.run.interpret import interpret
 from cgra_map.verifier.run.memory import Memory
 
 RUNS = 4
 MOST_COPIES = 24
+MOST_STEPS, SECONDS = 100_000_000, 60  # of the native runs
 
 
 def compile_kernel(kernel, folder):
@@ -113,13 +115,22 @@ def run_variants(variants, memory, may_race):
     return returned
 
 
+def native_outputs(source, interface, data_sets):
+    reference, outputs = Reference(source, interface), []
+    for inputs, overlaps in data_sets:
+        memory = Memory(interface, inputs, overlaps)
+        trace = reference.run(memory, MOST_STEPS)
+        assert not trace.fault, trace.fault
+        outputs.append(memory.outputs(trace.returned))
+    return outputs
+
+
 def assert_same(kernel, source, interface, execute, ranges=None):
-    for run in range(RUNS):
-        inputs, overlaps = kernel.data(run)
-        for name, (low, high) in (ranges or {}).items():
-            inputs[name] = inputs[name].clip(low, high)
-        reference = Memory(interface, inputs, overlaps)
-        expected = reference.outputs(run_native(source, reference))
+    data_sets = [kernel.data(run) for run in range(RUNS)]
+    for inputs, _ in data_sets:
+        inputs |= {name: inputs[name].clip(low, high) for name, (low, high) in (ranges or {}).items()}
+    outputs = isolated(partial(native_outputs, source, interface, data_sets), SECONDS)
+    for (inputs, overlaps), expected in zip(data_sets, outputs, strict=True):
         assert first_difference(execute(inputs, overlaps), expected, False) is None
 
 
@@ -226,7 +237,9 @@ def check_mapped(seed):
     with tempfile.TemporaryDirectory() as folder:
         ir, aliases = compile_kernel(kernel, folder)
         source, (inputs, overlaps) = read_source(ir, None, aliases), kernel.data(0)
-        options = Options(inputs=inputs, overlaps=overlaps, aliases=aliases, unroll=[1, None, None][seed % 3], seed=seed)
+        options = Options(
+            inputs=inputs, overlaps=overlaps, aliases=aliases, unroll=[1, None, None][seed % 3], seed=seed
+        )
         launch = run_pipeline(ir, build_array({"rows": 4, "columns": 4}, "array"), options).launch
     assert_same(kernel, source, launch.interface, lambda *data: launch.run(*data)[0])
     return "right"

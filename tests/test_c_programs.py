@@ -153,6 +153,11 @@ def test_a_nest_too_big_for_the_control_memory_is_split(tmp_path):
     assert len(mapping.report["configurations"]) > 1 and mapping.verified
 
 
+def test_a_loop_without_an_exit_runs_only_where_the_source_reaches_it(tmp_path):
+    mapping = map_source(tmp_path, "int f(volatile int *a, int n) { if (n == 12345) for (;;) *a += 1; return *a += n; }")
+    assert mapping(np.int32([5]), 2) == 7
+
+
 def test_a_nest_that_waits_for_memory_fits_the_default_array(tmp_path):
     source = """void f(int *a, int n) { for (int s = n / 2 - 1; s >= 0; s--) for (int r = s, c; (c = 2 * r + 1) < n; r = c) {
         c += c + 1 < n && a[c] < a[c + 1]; if (a[r] >= a[c]) break; int t = a[r]; a[r] = a[c]; a[c] = t; } }"""

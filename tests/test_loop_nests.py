@@ -6,12 +6,15 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import KERNELS, command, map_source, needs_compiler
+from support import HERE, KERNELS, command, map_source, needs_compiler
 from test_offload import assert_same_output, needs_cc
 
 import cgra_map
+from cgra_map.mapper.anneal.attempt import Budget
+from cgra_map.output.summary import summary_lines
 
 pytestmark = needs_compiler
+CASES = HERE / "cases"
 
 
 @cache
@@ -94,7 +97,8 @@ SMALL = {"rows": 3, "columns": 3, "control_words": 14}
         ("fused", "for (int i = 0; i < n; i++) b[i] = a[i] + 1; for (int i = 0; i < n; i++) a[i] = b[i] * a[i];"),
         ("distributed", "for (int i = 0; i < n; i++) { for (int j = 0; j < n; j++) a[i*n+j] *= 2; for (int j = 0; j < 3; j++) for (int k = 0; k < n; k++) b[k*n+i] = b[k*n+i] / 3 + j; }"),
         ("updates of one place combined", "for (int i = 0; i < 9 * n; i++) c[(int)a[i] & 7] += 3;"),
-        ("a cell kept in a register", "for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) b[i] -= a[i*n+j] * b[j] / 4096;"),
+        ("a cell kept in a register", "for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) { b[j] += a[i*n+j] * a[i]; b[i] += a[i*n+j] * a[j]; }"),
+        ("carried values loaded again", "for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++) a[i*61+j] = (a[i*61+j-1] + a[(i-1)*61+j-1] + a[(i-1)*61+j] + a[(i-1)*61+j+1] + a[i*61+j] + a[i*61+j+1] + a[(i+1)*61+j] + a[(i+1)*61+j+1]) / 9;"),
         ("interchanged", "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (a[i*n+j] > b[j]) b[j] = a[i*n+j];"),
     ],
 )  # fmt: skip
@@ -102,11 +106,23 @@ def test_each_transformation_is_chosen_where_it_pays(tmp_path, words, body):
     source = f"void f(int n, float *a, float *b, int *c) {{ {body} }}"
     tiled, plain = (map_source(tmp_path, source, arch=SMALL, unroll=unroll) for unroll in ("auto", 1))
     assert words in done(tiled)
-    results = [[numbers(61 * 61), numbers(61 * 61), np.zeros(8, np.int32)] for _ in range(2)]
+    results = [[numbers(61 * 61), numbers(62 * 61), np.zeros(8, np.int32)] for _ in range(2)]
     for mapping, buffers in zip((tiled, plain), results, strict=True):
         mapping(61, *buffers)
     assert [each.tobytes() for each in results[0]] == [each.tobytes() for each in results[1]]
     assert tiled.last_cycles < 0.85 * plain.last_cycles
+
+
+def test_a_search_that_is_cut_short_after_the_plain_mappings_still_gives_one(monkeypatch):
+    steps = []
+    cgra_map.map_kernel(CASES / "four_loops.c", unroll=1, progress=steps.append)
+    allowed, taken = sum("at II" in step for step in steps), []
+    # The clock runs out after as many attempts as no unrolling takes in all.
+    seconds_left = property(lambda _: 1.0 if sum("at II" in step for step in taken) <= allowed else 0.0)
+    monkeypatch.setattr(Budget, "seconds_left", seconds_left)
+    mapping = cgra_map.map_kernel(CASES / "four_loops.c", progress=taken.append)
+    assert mapping.verified and mapping.report["stopped_by"] == "time limit"
+    assert summary_lines(mapping.report)[0][0] == "search"
 
 
 def test_given_sizes_guide_the_tiling_but_do_not_limit_it(tmp_path):

@@ -5,14 +5,14 @@ from support import needs_compiler
 pytestmark = needs_compiler
 
 
-@pytest.mark.parametrize("seed", [*range(60), 123, 294, 328])
+@pytest.mark.parametrize("seed", [*range(60), 123, 294, 328, 431])
 def test_graphs_match_native_code(seed):
     assert fuzz.check_graphs(seed) == "right"
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_mappings_match_native_code(seed):
-    assert fuzz.check_mapped(seed).startswith("right")
+    assert fuzz.check_mapped(seed) == "right"
 
 
 def test_graphs_fitted_to_a_narrow_array_match_native_code():

@@ -19,13 +19,14 @@ Solutions = Any  # an isl set
 
 TRUE, FALSE = "0 = 0", "0 = 1"
 _HIGHEST_DEGREE = 3  # of a product that is split by cases
-# Where a compare holds, its left side minus its right lies in this range.
-_TESTS: dict[str, tuple[int | None, int | None]] = {
-    "icmp_slt": (None, -1),
-    "icmp_before": (None, -1),
-    "icmp_sge": (0, None),
-    "icmp_beyond": (0, None),
-    "icmp_eq": (0, 0),
+# Where a compare holds, its left side minus its right lies in one of these ranges.
+_TESTS: dict[str, list[tuple[int | None, int | None]]] = {
+    "icmp_slt": [(None, -1)],
+    "icmp_before": [(None, -1)],
+    "icmp_sge": [(0, None)],
+    "icmp_beyond": [(0, None)],
+    "icmp_eq": [(0, 0)],
+    "icmp_ne": [(None, -1), (1, None)],
 }
 
 
@@ -107,7 +108,8 @@ class Formulas:
             if test.op in _TESTS:
                 a, b = (exact_polynomial(self.build, side) for side in test.args)
                 if a is not None and b is not None:
-                    facts.append(self.between((a - b).replaced(renaming), *_TESTS[test.op], splits=1))
+                    gap = (a - b).replaced(renaming)
+                    facts.append(any_of(self.between(gap, *ends, splits=1) for ends in _TESTS[test.op]))
         return all_of(facts)
 
     def runs_at_least_once(self, nest: Sequence[Loop]) -> bool:

@@ -8,10 +8,9 @@ from cgra_map.dfg.loops.fuse import Fuser
 from cgra_map.dfg.loops.interchange import Interchanger
 from cgra_map.dfg.loops.promote import Promoter
 from cgra_map.dfg.loops.reload import Reloader
-from cgra_map.dfg.loops.reverse import Reverser
 from cgra_map.dfg.loops.variants import Part
 
-Pass = Distributor | Fuser | Interchanger | Promoter | Reloader | Reverser
+Pass = Distributor | Fuser | Interchanger | Promoter | Reloader
 
 
 def _applied(part: Part, make: Callable[[Builder], Pass], done: str) -> Part | None:
@@ -42,13 +41,9 @@ def reloaded(part: Part) -> Part | None:
     return other and (reloaded(other) or other)
 
 
-def reversed_(part: Part) -> Part | None:
-    return _applied(part, lambda build: Reverser(build, part.distances, part.program.body), "reversed")
-
-
 def interchanged_and_promoted(part: Part) -> Part | None:
     return (other := interchanged(part)) and promoted(other)
 
 
 # Each is tried on the best form so far.
-RESTRUCTURINGS = (reloaded, promoted, fused, distributed, reversed_, interchanged, interchanged_and_promoted)
+RESTRUCTURINGS = (reloaded, promoted, fused, distributed, interchanged, interchanged_and_promoted)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import networkx as nx
 
 from cgra_map.dfg.errors import UnsupportedError
-from cgra_map.dfg.read.llvm.syntax import Function
+from cgra_map.dfg.read.llvm.syntax import Function, Instruction, Literal
 from cgra_map.dfg.read.llvm.text import source_name
 
 MAX_NESTING = 12
-RETURN = "\nreturn"  # no block can have this name
+RETURN, NEVER = "\nreturn", "\nnever"  # no block can have these names
 
 Edge = tuple[str, str]
 
@@ -26,6 +26,17 @@ class Region:
     follows_dominator: set[str] = field(default_factory=set)  # parts that run whenever their dominator does
 
 
+def _exits_for_endless_loops(function: Function, graph: "nx.DiGraph[str]", returning: set[str]) -> set[str]:
+    """Gives each loop that has no way out one that is never taken. LLVM leaves such loops on impossible paths."""
+    cycles = nx.strongly_connected_components(graph.subgraph(set(graph) - returning))
+    stuck = sorted(min(cycle) for cycle in cycles if len(cycle) > 1 or graph.has_edge(*cycle, *cycle))
+    if not stuck:
+        return set()
+    function.blocks[NEVER] = [Instruction("ret", operands=[Literal(function.returns, None)])]
+    graph.add_edges_from([(NEVER, RETURN), *((name, NEVER) for name in stuck)])
+    return nx.ancestors(graph, RETURN)
+
+
 def successors(function: Function) -> "nx.DiGraph[str]":
     """The flow graph, without the paths that the IR promises are never taken."""
     graph: nx.DiGraph[str] = nx.DiGraph()
@@ -37,9 +48,7 @@ def successors(function: Function) -> "nx.DiGraph[str]":
     if entry not in returning:
         advice = "give every loop an exit, and check it for undefined behaviour"
         raise UnsupportedError("a function that never returns", advice, function.location)
-    if not nx.is_directed_acyclic_graph(endless := graph.subgraph(set(graph) - returning)):
-        location = function.blocks[nx.find_cycle(endless)[0][0]][-1].location
-        raise UnsupportedError("a loop that never ends", "give it an exit", location)
+    returning |= _exits_for_endless_loops(function, graph, returning)
     for name in sorted(nx.descendants(graph, entry) - returning):
         for call in function.blocks[name]:
             if call.callee and (not call.callee.startswith("llvm.") or call.callee.endswith("trap")):

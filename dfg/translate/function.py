@@ -15,7 +15,7 @@ from cgra_map.dfg.read.llvm.syntax import Instruction, Literal, Local, Term
 from cgra_map.dfg.scalars import WORD
 from cgra_map.dfg.translate import flow
 from cgra_map.dfg.translate.buffers import Provenance, describe_interface
-from cgra_map.dfg.translate.flow import RETURN, Edge, Region
+from cgra_map.dfg.translate.flow import NEVER, RETURN, Edge, Region
 from cgra_map.dfg.translate.instructions import Instructions, Scalars, check_supported
 from cgra_map.dfg.translate.trips import count_trips
 
@@ -146,7 +146,12 @@ class _Translator:
         return [each for each in self.function.blocks[block] if each.opcode == "phi"]
 
     def branches(self, block: str) -> dict[str, Value]:
-        build, jump, targets = self.build, self.function.blocks[block][-1], list(self.graph[block])
+        targets = [target for target in self.graph[block] if target != NEVER]
+        never = {NEVER: self.build.false} if NEVER in self.graph[block] else {}
+        return self.jumps(self.function.blocks[block][-1], targets) | never
+
+    def jumps(self, jump: Instruction, targets: list[str]) -> dict[str, Value]:
+        build = self.build
         if len(targets) == 1:
             return {targets[0]: build.true}
         tested, *cases = (self.instructions.term(operand)[0] for operand in jump.operands)

@@ -5,7 +5,6 @@ LLVM and the user's code may crash, so a `Reference` is only ever made in a chil
 
 import ctypes
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,23 +12,19 @@ from numpy.typing import NDArray
 
 from cgra_map.dfg import scalars
 from cgra_map.dfg.interface import Interface
-from cgra_map.dfg.isolation import ChildDiedError, isolated
 from cgra_map.dfg.read.llvm.normalise import host_machine
 from cgra_map.dfg.read.llvm.source import Source
 from cgra_map.dfg.read.llvm.text import callees, definitions, source_name
-from cgra_map.dfg.scalars import Payload
 from cgra_map.dfg.translate.buffers import global_names
 from cgra_map.verifier.reference.instrument import OBJECTS, SHIFT, TRIPS, instrument
 from cgra_map.verifier.reference.sites import Branch, Fault, Kind, Trace
 from cgra_map.verifier.reference.whole import initialisers, link, reachable_part
-from cgra_map.verifier.run.firing import DataError
 from cgra_map.verifier.run.memory import Memory
 
 # What arithmetic gives for NaN in the reference, by size in bytes. Any NaN may stand in its place.
 MADE_NAN = {4: 0x7FE5C3A7, 8: 0x7FFD5E3C1B97A6D3}
 
 _INITIALISER_STEPS = 200_000_000
-_ONE_RUN_STEPS, _ONE_RUN_SECONDS = 100_000_000, 60
 _DOUBTS = (Kind.OVERFLOW, Kind.UNDEFINED, Kind.ZEROS, Kind.SHAPE)
 _FIRST, _SIZE, _REACHED, _WRITTEN = range(4)  # the fields of an object
 
@@ -192,19 +187,3 @@ class Reference:
             },
             has_stored=any(table[number][_WRITTEN] for number in self._numbers.values()),
         )
-
-
-def _run_once(source: Source, memory: Memory) -> tuple[bytearray, Trace]:
-    return memory.bytes, Reference(source, memory.interface).run(memory, _ONE_RUN_STEPS)
-
-
-def run_native(source: Source, memory: Memory) -> Payload | None:
-    """Changes `memory` as the kernel does, and gives its result."""
-    try:
-        after, trace = isolated(partial(_run_once, source, memory), _ONE_RUN_SECONDS)
-    except ChildDiedError as error:
-        raise DataError(f"the original code could not be run natively on this data: {error}") from None
-    if trace.fault:
-        raise DataError(str(trace.fault))
-    memory.bytes[:] = after
-    return trace.returned

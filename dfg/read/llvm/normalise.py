@@ -15,6 +15,8 @@ _OPTIONS = (
     "--disable-loop-idiom-all",  # loops must stay loops, not become memset or ctpop
     "--replexitval=never",  # closed forms bring wide multiplies and divisions that the source lacks
     "--disable-vector-combine",
+    "--loop-load-elimination-scev-check-threshold=0",  # these two keep it from copying a loop for special strides
+    "--runtime-check-per-loop-load-elim=0",
 )
 
 
