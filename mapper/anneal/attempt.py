@@ -18,12 +18,13 @@ from cgra_map.mapper.problem import Problem
 _WHOLLY_FREE = 48  # in graphs of up to this size, CP-SAT may move every node to another tile
 _MOST_FREED = 24
 _MOST_SOLVED = 400  # in larger graphs it finds nothing in time, and routing has to mend what is late
-_REGISTER_TURNS = 8
+_REGISTER_TURNS, _GREEDY_TURNS = 12, 4
 
 _PROGRESS = 0.97  # a round of routing gains if it leaves less than this share of the fewest conflicts so far
 _SLOW_PROGRESS = 0.85  # above this share, new routes alone are not enough, and operations move more
 _MORE_MOVES, _USUAL_MOVES = 2, 4  # for each edge in conflict
 _MOVES_FOR_THE_LAST = 200  # shared among the last few conflicts
+_HOPELESS, _HOPELESS_SHARE = 100, 0.3  # conflicts, and more for each node, once new routes alone gain little
 _MANY_CONFLICTS = 16
 _ROUNDS_TO_GROW = 4  # without progress, after which the pipeline may get longer
 
@@ -53,7 +54,7 @@ class Effort:
     shortens: bool = False  # whether CP-SAT also works on a small schedule that has no late value
 
 
-QUICK = Effort(2000, 80, 0.02)
+QUICK = Effort(2000, 120, 0.02)
 THOROUGH = Effort(5000, 300, 0.05)
 POLISH = Effort(7000, 150, 0.03, shortens=True)
 
@@ -87,7 +88,8 @@ def _route(board: Board, routes: Routes, effort: Effort, budget: Budget) -> bool
             stalled += 1 + conflicts // _MANY_CONFLICTS
         if stalled >= _ROUNDS_TO_GROW:
             fit_window(board, 1)
-        if stalled > effort.patience or budget.is_spent():
+        is_hopeless = moves > 0 and conflicts > _HOPELESS + _HOPELESS_SHARE * len(board.nodes)
+        if is_hopeless or stalled > effort.patience or budget.is_spent():
             return False
     return True
 
@@ -106,16 +108,16 @@ def _shortage(problem: Problem, board: Board, routes: Routes) -> str:
     return max(counts, key=counts.__getitem__)
 
 
-def _reserve_a_port(problem: Problem, routes: Routes, tile: int, turn: int) -> None:
-    """Port counts alone allowed what no choice of banks does, so the tile's busiest cycle gives up one read."""
+def _reserve_room(problem: Problem, routes: Routes, tile: int, turn: int) -> None:
+    """Counts alone allowed what no choice of banks does, so the tile gives up room in more of its busiest slots."""
     fabric = problem.fabric
-    reads = routes.trees.bookings["room"][fabric.first_read_port + tile]
-    busiest = (reads == reads.min()).nonzero()[0]
-    if reads.min() < fabric.tiles[tile].banks:
-        reads[busiest[turn % len(busiest)]] -= 1
+    resources = [fabric.first_read_port + tile]
     if routes.paths.rules.counts_registers:
-        registers = routes.trees.bookings["room"][fabric.first_register_file + tile]
-        registers[registers.argmin()] -= 1
+        resources.append(fabric.first_register_file + tile)
+    for resource in resources:
+        room = routes.trees.bookings["room"][resource]
+        busiest = room.argsort(kind="stable")[: 1 + turn]
+        room[busiest] -= room[busiest] < fabric.capacity[resource]
 
 
 def _start_delays_fit(program: TileProgram, problem: Problem) -> bool:
@@ -143,10 +145,11 @@ def attempt(problem: Problem, ii: int, effort: Effort, seed: int, budget: Budget
         if not _route(board, routes, effort, budget):
             return _shortage(problem, board, routes)
         wiring = Wiring(problem, board, routes.trees)
-        crowded = [tile for tile in range(len(problem.fabric.tiles)) if not wiring.assign_registers(tile)]
+        insists = turn >= _GREEDY_TURNS
+        crowded = [tile for tile in range(len(problem.fabric.tiles)) if not wiring.assign_registers(tile, insists)]
         if not crowded:
             program = wiring.program()
             return program if _start_delays_fit(program, problem) else "start delays"
         for number in crowded:
-            _reserve_a_port(problem, routes, number, turn)
+            _reserve_room(problem, routes, number, turn)
     return "registers"

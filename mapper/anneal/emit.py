@@ -4,6 +4,7 @@ Each link or register write on a value's tree is a destination: of the operation
 otherwise of a move, whose source is the link or register read before it.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 from cgra_map.arch.program.tiles import Instruction, Place, Port, Register, TileProgram
@@ -13,6 +14,9 @@ from cgra_map.mapper.anneal.board import Board
 from cgra_map.mapper.anneal.trees import HOLD, LANE, LINK, READ, ROOT, WRITE, Trees
 from cgra_map.mapper.problem import Problem
 from cgra_map.mapper.stays import Inputs, Stay
+
+# A large program names the same few places many thousands of times.
+_port, _register = cache(Port), cache(Register)
 
 
 class _Step(NamedTuple):
@@ -71,11 +75,14 @@ class Wiring:
                 inputs[self.time[number] % self.ii] = Inputs(len(kinds), kinds.count(LINK))
         return inputs
 
-    def assign_registers(self, number: int) -> bool:
+    def assign_registers(self, number: int, insists: bool) -> bool:
+        """For one tile. Where the greedy way fails there is seldom another, so CP-SAT looks only if `insists`."""
         fabric, stays = self.problem.fabric, self.stays_on[number]
         tile, rules = fabric.tiles[number], fabric.array.restrictions
         if not stays or (not rules.shared_lanes and fit_registers(tile, stays, self.ii, rules)):
             return True
+        if not (insists or rules.shared_lanes):
+            return False
         from cgra_map.mapper.cpsat.registers import assign_registers  # slow to load, and seldom needed
 
         return assign_registers(tile, stays, self.ii, rules, self._inputs(number))
@@ -83,14 +90,14 @@ class Wiring:
     def _source(self, number: int) -> Place:
         step = self.steps[number]
         if step.kind == LINK:
-            return Port(self.problem.fabric.links[step.resource].arrives_by)
-        return Register(self.stays[step.before].register)
+            return _port(self.problem.fabric.links[step.resource].arrives_by)
+        return _register(self.stays[step.before].register)
 
     def _destination(self, number: int) -> Place:
         step = self.steps[number]
         if step.kind == LINK:
-            return Port(self.problem.fabric.links[step.resource].leaves_by)
-        return Register(self.stays[number].register)
+            return _port(self.problem.fabric.links[step.resource].leaves_by)
+        return _register(self.stays[number].register)
 
     def program(self) -> TileProgram:
         """Needs every stay to have its register."""

@@ -17,15 +17,15 @@ from cgra_map.mapper.anneal.jit import Records, entry_point, grouped, indices, i
 from cgra_map.mapper.anneal.wires import Wires, move_ends, net_change, net_lengths, new_nets, places_of, wires_of
 from cgra_map.mapper.problem import Flags, Floats, Ints, Problem, ints
 
-_LARGEST_CLUSTER = 0.6  # as a share of a tile's slots
-_STARTS = 4  # the largest clusters can freeze the wrong way round, so the best of several starts is kept
+_LARGEST_CLUSTER = 0.75  # as a share of a tile's slots
+_STARTS = 5  # the largest clusters can freeze the wrong way round, so the best of several starts is kept
 _STEPS = 40  # temperatures at each level
 # Temperatures and prices are in hops, and are for clusters of one node.
 _HOTTEST, _REHEATED, _COLDEST = 1.5, 0.3, 0.15
-_CROWDING, _LAST_CROWDING = 0.15, 1.0  # for the square of the nodes too many on a tile
-_RENT_RISE = 0.3
+_FIRST_CROWDING, _CROWDING, _LAST_CROWDING = 0.8, 0.2, 1.0  # for the square of the nodes too many on a tile
+_RENT_RISE = 0.7
 _NEAR = 9  # how many tiles a move considers, once the array has taken shape
-_EASY_TRAFFIC = 0.35  # if wires would take more than this share of the links, nodes are spread over more tiles
+_EASY_TRAFFIC = 0.62  # if the estimate of wire is more than this share of the links, nodes are spread over more tiles
 
 
 class _Level(NamedTuple):
@@ -124,9 +124,10 @@ def _anneal(level: _Level, sweeps: int, is_first: bool, is_last: bool) -> None:
     sizes, tiles = level.clusters["size"], len(level.tiles)
     size = float((sizes**2).sum() / sizes.sum())  # of the cluster that the average node is in
     temperatures = size * np.geomspace(_HOTTEST if is_first else _REHEATED, _COLDEST, _STEPS)
-    crowdings = np.geomspace(_CROWDING, _LAST_CROWDING if is_last else _CROWDING, _STEPS) / size
+    crowding = _FIRST_CROWDING if is_first else _CROWDING
+    crowdings = np.geomspace(crowding, _LAST_CROWDING if is_last else crowding, _STEPS) / size
     for step in range(_STEPS):
-        reach = max(_NEAR, int(tiles * (1 - 2 * step / _STEPS))) if is_first else _NEAR
+        reach = max(_NEAR, int(tiles * (1 - step / _STEPS))) if is_first else _NEAR
         _cool(level, len(sizes) * sweeps // _STEPS, temperatures[step], min(tiles, reach), crowdings[step])
 
 
@@ -135,6 +136,11 @@ def _length(level: _Level) -> float:
     here = np.repeat(clusters["tile"], clusters["stop_neighbour"] - clusters["first_neighbour"])
     both_ways = others["weight"] @ level.hops[here, clusters["tile"][others["cluster"]]]
     return float(both_ways / 2 + net_lengths(level.nets).sum())
+
+
+def _merit(level: _Level) -> float:
+    """Overfull tiles shorten the wires, by about twice the rent for each node."""
+    return _length(level) + 2 * float(level.tiles["rent"] @ level.tiles["excess"])
 
 
 def _slots_to_leave(problem: Problem, ii: int, level: _Level) -> Floats:
@@ -158,7 +164,7 @@ def lay_out(problem: Problem, ii: int, seed: int, sweeps: int) -> Ints:
         room = records(excess=np.bincount(tile, problem.busy, tiles) - ii, rent=0.0)
         starts.append(_level(problem, distinct_nets(wires, cluster, random), cluster, tile, room, chance))
         _anneal(starts[-1], sweeps, is_first=True, is_last=False)
-    level = min(starts, key=_length)
+    level = min(starts, key=_merit)
     if (spare := _slots_to_leave(problem, ii, level)).max() >= 1:
         level.tiles["excess"] += spare
         _anneal(level, sweeps, is_first=False, is_last=False)

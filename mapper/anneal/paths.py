@@ -20,7 +20,7 @@ import numpy as np
 
 from cgra_map.mapper.anneal.board import Board, slot_of
 from cgra_map.mapper.anneal.jit import Records, compiled, grouped, indices, inlined, records, wide
-from cgra_map.mapper.anneal.trees import HOLD, LANE, LINK, NOWHERE, READ, ROOT, WRITE, Trees, new_step
+from cgra_map.mapper.anneal.trees import HOLD, LANE, LINK, NOWHERE, READ, ROOT, WRITE, Trees, has_room, new_step
 from cgra_map.mapper.problem import Ints, Problem, ints
 
 _NEVER = 1e30
@@ -277,7 +277,7 @@ def find_path(board: Board, trees: Trees, paths: Paths, number: int, detour: int
     edge = board.edges[number]
     source, target = board.nodes[edge.source], board.nodes[edge.target]
     start, lag = source.time + wide(source.latency) - 1, target.time - source.time - edge.delay + 1
-    if lag >= len(paths.cells):
+    if lag >= len(paths.cells) or not has_room(trees, lag):
         return NOWHERE
     steps = _list_tree(board, trees, paths, edge.source)
     anchor = _nearest_on_tree(board, trees, paths, edge, steps, start + lag)

@@ -35,8 +35,8 @@ _HOTTEST, _COLDEST = 1.0, 0.1
 _USUAL_SIZE = 300  # in nodes; a smaller graph gets more moves for each, and a larger one fewer
 _FEWEST_SWEEPS, _MOST_SWEEPS = 0.4, 3.0  # as shares of those at the usual size
 _LAYOUT_SWEEPS = 0.2  # likewise
-_HOTTEST_WIRE = 0.2  # wires count for more while it is hotter, or the layout would melt
-_REMELTED_SIZE = 400  # the further a graph is below this, the better it can afford that
+_HOTTEST_WIRE = 0.14  # wires count for more while it is hotter, or the layout would melt
+_REMELTED_SIZE = 570  # the further a graph is below this, the better it can afford that
 _STAY_ODDS = 8  # one move in this many keeps its tile
 _ANYWHERE = -1
 
@@ -44,7 +44,8 @@ _FIRST_URGENCY, _ADDED_URGENCY = 8.0, 4.0
 _LAST_RISE = 0.3  # the share by which a late edge's urgency grows at the last temperature
 _PRESSURE_PER_RISE = 4.0
 _MOVES_PER_LATE_EDGE = 24
-_MENDS, _ROUNDS_PER_MEND = 10, 10  # at the end; the pipeline may grow after each mend
+_MENDS, _ROUNDS_PER_MEND = 10, 10  # at the end; the pipeline may grow in each mend
+_MENDABLE = 12  # with more late edges than this, lateness spreads faster than it is mended
 
 _FIRST_PULL, _LEAST_PULL, _MOST_PULL = 0.2, 0.05, 2.0  # for each cycle, on a node at the very end
 _TIGHTEN, _EASE = 1.15, 0.7
@@ -129,7 +130,7 @@ def anneal(problem: Problem, ii: int, seed: int, sweeps: int, must_stop: Callabl
         pull = min(_MOST_PULL, pull * _TIGHTEN) if is_easy else max(_LEAST_PULL, pull * _EASE)
     board.nodes["cycle_price"] = 0
     for _ in range(_MENDS):
-        if not _cool(board, 0, _COLDEST, 1.0, _ROUNDS_PER_MEND, _LAST_RISE):
-            break
-        fit_window(board, 1)
+        if 0 < late <= _MENDABLE:
+            fit_window(board, 1)
+            late = _cool(board, 0, _COLDEST, 1.0, _ROUNDS_PER_MEND, _LAST_RISE)
     return board

@@ -28,7 +28,7 @@ from cgra_map.mapper.anneal.paths import Paths, find_path, new_paths
 from cgra_map.mapper.anneal.trees import NOWHERE, Trees, attach, detach, new_trees, overbooking, recycle, reprice
 from cgra_map.mapper.problem import Problem
 
-_SPARE_LAG = 8  # by how many cycles more than an II the longest route may grow
+_SPARE_LAG = 8  # by how many cycles more than an II a route may grow
 _DETOUR, _WIDE_DETOUR = 2, 4  # in hops
 _WIDE_ODDS = 4  # one search in this many is wide
 _REFRESH_ODDS = 16  # one value in this many is routed again without need, which makes room for others
@@ -56,11 +56,10 @@ class Routes(NamedTuple):
 def new_routes(problem: Problem, board: Board) -> Routes:
     board.edges["urgency"] = _FIRST_URGENCY
     edges, time = board.edges[board.edges["is_routed"]], board.nodes["time"]
-    lags = time[edges["target"]] - time[edges["source"]] - edges["delay"] + 1
-    longest = int(lags.max(initial=0)) + board.ii + _SPARE_LAG
+    lags = (time[edges["target"]] - time[edges["source"]] - edges["delay"] + 1).clip(0) + board.ii + _SPARE_LAG
     return Routes(
-        trees=new_trees(problem, board.ii, longest),
-        paths=new_paths(problem, board.ii, longest),
+        trees=new_trees(problem, board.ii, int(lags.sum())),
+        paths=new_paths(problem, board.ii, int(lags.max(initial=0))),
         lifted=records(edge=np.zeros(len(board.edges), np.int64), end=0, rank=0),
     )
 

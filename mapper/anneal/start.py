@@ -1,4 +1,7 @@
-"""A first placement: every node has a slot of its own, on or near the tile that it wants, in an early cycle."""
+"""A first placement: every node has a slot of its own, on or near the tile that it wants, in an early cycle.
+
+Seating is bipartite matching. If a load finds every memory tile full, an add that sits on one moves elsewhere.
+"""
 
 from collections import deque
 

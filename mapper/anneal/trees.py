@@ -56,8 +56,8 @@ class Trees(NamedTuple):
     counts: Records  # one row: the heights of those stacks, and how many steps have ever been used
 
 
-def new_trees(problem: Problem, ii: int, longest: int) -> Trees:
-    """`longest` is the most cycles that a route may take."""
+def new_trees(problem: Problem, ii: int, cycles: int) -> Trees:
+    """`cycles` is for how long all routes together may last."""
     fabric = problem.fabric
     base = np.full(len(fabric.capacity), _BASE_PRICES["port"], np.float32)
     base[: fabric.first_write_port] = _BASE_PRICES["link"]
@@ -65,7 +65,7 @@ def new_trees(problem: Problem, ii: int, longest: int) -> Trees:
     room = np.repeat(fabric.capacity, ii).astype(np.int32)
     bookings = records(room=room, history=np.float32(0), base=np.repeat(base, ii)).reshape(-1, ii)
     # Enough for an old and a new route of every edge. Pages that are never touched cost nothing.
-    most = 2 * len(problem.edges) * _STEPS_IN_A_CYCLE * (longest + 1)
+    most = 2 * _STEPS_IN_A_CYCLE * cycles
     return Trees(
         steps=np.empty(most, _STEP),
         ends=np.full(len(problem.edges), NOWHERE, np.int64),
@@ -83,6 +83,13 @@ def reprice(trees: Trees, resource: int, slot: int) -> None:
     booking = trees.bookings[resource, slot]
     extra = _LINGERING * booking.history if booking.room > 0 else _OVERBOOKING + booking.history
     trees.prices[resource, slot] = booking.base + trees.tolls[resource] + extra
+
+
+@inlined
+def has_room(trees: Trees, cycles: int) -> bool:
+    """For the steps of one more route that lasts this long."""
+    counts = trees.counts[0]
+    return bool(counts.free + len(trees.steps) - counts.used >= _STEPS_IN_A_CYCLE * (cycles + 1))
 
 
 @inlined
