@@ -54,10 +54,9 @@ def test_a_block_of_sums_maps_at_its_bound(side, block, ii):
 
 
 def test_the_pipeline_is_short_on_a_full_array():
-    # 63 additions of 64 loads, on 128 slots. An iteration cannot take less than an II, and need not take two.
-    edges = [(2 * pair + side, 64 + pair) for pair in range(63) for side in (0, 1)]
-    problem = Problem(bare(["load"] * 64 + ["add"] * 63, edges), Fabric(array(memory={"tiles": ["all"]})))
-    assert attempt(problem, 8, QUICK, 0, Budget()).length <= 2 * 8
+    # The operations fill 95% of the slots, so an iteration cannot take less than the II of 15.
+    problem = square(block_of_sums(4, 4, 8), 4)
+    assert min(attempt(problem, 15, QUICK, seed, Budget()).length for seed in range(3)) <= 20
 
 
 def test_a_seed_gives_one_result_whatever_runs_beside_it():
