@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import HERE, KERNELS, command, map_source, needs_compiler
+from support import KERNELS, ROOT, command, map_source, needs_compiler
 from test_offload import assert_same_output, needs_cc
 
 import cgra_map
@@ -14,7 +14,7 @@ from cgra_map.mapper.anneal.attempt import Budget
 from cgra_map.output.summary import summary_lines
 
 pytestmark = needs_compiler
-CASES = HERE / "cases"
+CASES = ROOT / "tests/cases"
 
 
 @cache
@@ -98,7 +98,7 @@ SMALL = {"rows": 3, "columns": 3, "control_words": 14}
         ("distributed", "for (int i = 0; i < n; i++) { for (int j = 0; j < n; j++) a[i*n+j] *= 2; for (int j = 0; j < 3; j++) for (int k = 0; k < n; k++) b[k*n+i] = b[k*n+i] / 3 + j; }"),
         ("updates of one place combined", "for (int i = 0; i < 9 * n; i++) c[(int)a[i] & 7] += 3;"),
         ("a cell kept in a register", "for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) { b[j] += a[i*n+j] * a[i]; b[i] += a[i*n+j] * a[j]; }"),
-        ("carried values loaded again", "for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++) a[i*61+j] = (a[i*61+j-1] + a[(i-1)*61+j-1] + a[(i-1)*61+j] + a[(i-1)*61+j+1] + a[i*61+j] + a[i*61+j+1] + a[(i+1)*61+j] + a[(i+1)*61+j+1]) / 9;"),
+        ("carried values loaded again", "float (*g)[61] = (void *)a; for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++) g[i][j] = (g[i-1][j] + g[i-1][j+1] + g[i][j-1] + g[i][j+1] + g[i][j]) / 5;"),
         ("interchanged", "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (a[i*n+j] > b[j]) b[j] = a[i*n+j];"),
     ],
 )  # fmt: skip

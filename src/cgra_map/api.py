@@ -153,6 +153,6 @@ def load(folder: str | PathLike[str]) -> Mapping:
     launch, report = Launch.read(Path(folder)), Path(folder, "report.json")
     files = {path.name: read_text(path) for path in mapping_folder(Path(folder)).written()}
     try:
-        return Mapping(launch, json.loads(read_text(report)), lambda: launch.files() | files)
+        return Mapping(launch, json.loads(read_text(report)), lambda: launch.files | files)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{report}: damaged: {error}") from None

@@ -89,6 +89,7 @@ class Launch:
     known_cycles: int | None  # where they do not depend on the data
     kept: Data = field(default_factory=dict, compare=False, repr=False)  # the globals, as calls have left them
 
+    @cached_property
     def files(self) -> dict[str, str]:
         header = _LaunchFile(
             format_version=1 if run_in_order(self.programs) else 2,  # a reader of version 1 would pass over a branch

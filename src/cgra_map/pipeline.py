@@ -123,7 +123,7 @@ def run_pipeline(path: Path, array: Array, options: Options) -> Outcome:
     graphs, nominal = [each.graph for each in plan.configurations], nominal_trips(program.body)
     programs = [replace(each.program.located(each.graph), successors=each.successors) for each in plan.configurations]
     launch = Launch(array, programs, plan.interface, plan.least_cycles if plan.is_exact else None)
-    saved = _read_back(launch.files())
+    saved = _read_back(launch.files)
     located = [each.located(graph) for each, graph in zip(saved.programs, graphs, strict=True)]
     mapped = Mapped(
         saved.executable_interface(), graphs, located, array, plan.factors - {1}, nominal, plan.least_cycles

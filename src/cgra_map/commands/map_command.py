@@ -53,5 +53,6 @@ def command(
         return
     title = f"{mapping.report['kernel']} on {mapping.report['arch']}"
     say(click.style(title, bold=True) if is_terminal() else title)
-    for heading, text in [*summary_lines(mapping.report), ("written", f"{folder}: {', '.join(mapping.files)}")]:
+    written = f"{len(mapping.files)} files in {folder}; start with report.html"
+    for heading, text in [*summary_lines(mapping.report), ("written", written)]:
         say(f"  {heading:9} {text}")

@@ -3,6 +3,7 @@
 This is imported before Ctrl-C is handled, so it imports next to nothing itself.
 """
 
+import gc
 import io
 import os
 import signal
@@ -10,6 +11,8 @@ import sys
 import warnings
 from importlib import import_module
 from types import FrameType
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 spends a fifth of a run on objects that all stay in use
 
 
 def is_terminal() -> bool:
@@ -99,6 +102,7 @@ def _run_command(module: str) -> None:
 def run(module: str) -> None:
     """Runs that module's `command` as the whole of this process."""
     interrupts = _Interrupts()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         try:
             if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is in a background job
@@ -108,6 +112,7 @@ def run(module: str) -> None:
             _run_command(module)
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
+            gc.freeze()  # or the exit would walk them all
     except (Exception, KeyboardInterrupt) as error:
         message, status = _explain(error, interrupts.has_come or isinstance(error, KeyboardInterrupt))
         say(f"error: {message}", err=True)

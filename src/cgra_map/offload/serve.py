@@ -29,7 +29,7 @@ def _checked_launch(tables: str) -> Launch:
     """Tables may have been edited, so they pass through the same reader as a saved mapping."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            write_files(Path(folder), read_tables(json.loads(tables)).files())
+            write_files(Path(folder), read_tables(json.loads(tables)).files)
             return Launch.read(Path(folder))
         except (InputError, ValueError, LookupError, ArithmeticError) as error:
             raise InputError(f"the tables are not valid: {str(error).replace(folder + os.sep, '')}") from None

@@ -108,7 +108,7 @@ class Outcome:
         return files | {"memory.json": json.dumps({"0": words.tolist()}) + "\n"}
 
     def files(self) -> dict[str, str]:
-        files, report, pictures, evidence = self.launch.files(), self.report(), [], self.evidence
+        files, report, pictures, evidence = dict(self.launch.files), self.report(), [], self.evidence
         for position, each in enumerate(self.configurations):
             files[numbered("instructions.asm", position)] = listing_text(each.program)
             files[numbered("dfg.dot", position)] = dot = self.dot(position)
