@@ -154,7 +154,9 @@ def test_a_nest_too_big_for_the_control_memory_is_split(tmp_path):
 
 
 def test_a_loop_without_an_exit_runs_only_where_the_source_reaches_it(tmp_path):
-    mapping = map_source(tmp_path, "int f(volatile int *a, int n) { if (n == 12345) for (;;) *a += 1; return *a += n; }")
+    mapping = map_source(
+        tmp_path, "int f(volatile int *a, int n) { if (n == 12345) for (;;) *a += 1; return *a += n; }"
+    )
     assert mapping(np.int32([5]), 2) == 7
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import map_source
+from support import map_source, needs_compiler
 
 import cgra_map
 from cgra_map.dfg import scalars
@@ -110,3 +110,18 @@ def test_the_minimum_of_a_vector(tmp_path):
       %z = call TYPE @llvm.vector.reduce.fminimum(<2 x TYPE> %w)"""
     found = elementwise(tmp_path, "float", body, 3)(np.float32([0, 1, 2]), np.float32([-0.0, math.nan, 3]))
     assert repr(found.tolist()) == "[-0.0, nan, 2.0]"
+
+
+@needs_compiler
+@pytest.mark.parametrize("unroll", [1, 4])
+def test_a_sum_that_takes_no_term_keeps_its_start(tmp_path, unroll):
+    source = "void f(float *a, float *y) { float s = *y; for (int i = 0; i < 9; i++) if (a[i] > 0) s += a[i]; *y = s; }"
+    y = SINGLES[:1].copy()
+    map_source(tmp_path, source, unroll=unroll)(np.zeros(9, np.float32), y.view(np.float32))
+    assert y[0] == SINGLES[0]
+
+
+@needs_compiler
+def test_a_conditional_sum_from_a_number_has_only_additions_on_its_recurrence(tmp_path):
+    source = "float f(float *a) { float s = 0; for (int i = 0; i < 64; i++) if (a[i] > 0) s += a[i]; return s; }"
+    assert map_source(tmp_path, source, unroll=8).report["recurrence_bound"] <= 8 + 2

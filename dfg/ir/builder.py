@@ -14,6 +14,7 @@ from cgra_map.dfg.operations import ASSOCIATIVE, COMMUTATIVE, INVERSE_TEST, OPER
 from cgra_map.dfg.scalars import BOOL, WORD, Payload
 
 _SWAPPED_TEST = {"icmp_sgt": "icmp_slt", "icmp_ugt": "icmp_ult", "icmp_sle": "icmp_sge", "icmp_ule": "icmp_uge"}
+_QUIETING = ("fadd", "fsub", "fmul", "fdiv")
 _INVERSE = INVERSE_TEST | {"icmp_before": "icmp_beyond", "icmp_beyond": "icmp_before"}
 
 
@@ -41,7 +42,7 @@ class Builder:
         bits = scalars.to_bits(payload, type_)
         if (key := ("number", type_, bits)) not in self._made:
             self._made[key] = self._new("number", type_, (), (scalars.signed(bits, type_),) * 2)
-            self._made[key].bits = bits
+            self._made[key].bits, self._made[key].is_quiet = bits, not math.isnan(scalars.from_bits(bits, type_))
         return self._made[key]
 
     def symbol(self, name: str, type_: str = WORD, role: str = "") -> Value:
@@ -79,6 +80,7 @@ class Builder:
         if (key := (op, type_, args)) not in self._made:
             value = self._made[key] = self._new(op, type_, args, interval_of(op, type_, args))
             value.recurrent = any(arg.recurrent for arg in args)
+            value.is_quiet = op in _QUIETING or (op == "sel" and args[1].is_quiet and args[2].is_quiet)
             value.newest_leaf = max(arg.newest_leaf for arg in args)
             value.leaves = reduce(lambda a, b: a if b <= a else a | b, (arg.leaves for arg in args))
         return self._made[key]
@@ -213,11 +215,15 @@ class Builder:
         if a.number == 1 and b.number == 0:
             return self.make("zext", a.type, condition)
         update = None
-        if b.recurrent and not condition.recurrent:
+        if b.recurrent and not condition.recurrent and self.survives_identity(b):
             update = self.conditional_update(condition, a, b)
-        if a.recurrent and not condition.recurrent and not update:
+        if a.recurrent and not condition.recurrent and self.survives_identity(a) and not update:
             update = self.conditional_update(self.negate(condition), b, a)
         return update or self.plain("sel", a.type, condition, a, b)
+
+    def survives_identity(self, value: Value) -> bool:
+        """Whether adding nothing to it keeps its bits, as far as they matter."""
+        return value.is_quiet or not scalars.is_float(value.type) or self.reassociates_floats
 
     def conditional_update(self, condition: Value, updated: Value, old: Value) -> Value | None:
         """`c ? old + x : old` as `old + (c ? x : 0)`, which takes the select off the recurrence."""

@@ -166,6 +166,7 @@ class Rewriter:
         self.build.location = leaf.location
         self.done[leaf] = self.build.leaf(leaf.type, leaf.role, leaf.recurrent)
         self.done[leaf].interval, self.done[leaf].is_control = leaf.interval, leaf.is_control
+        self.done[leaf].is_quiet = leaf.is_quiet
         return self.done[leaf]
 
     def items(self, items: list[Item], condition: Value | None = None) -> list[Item]:

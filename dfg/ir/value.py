@@ -29,6 +29,7 @@ class Value:
     symbol: str = ""
     role: str = ""
     recurrent: bool = False  # depends on data that a loop carries
+    is_quiet: bool = False  # known not to be a signalling NaN
     is_counter: bool = False
     is_control: bool = False  # a leaf that only steers loops: a counter or a flag
     newest_leaf: int = 0  # the highest serial among the leaves

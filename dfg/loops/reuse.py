@@ -47,7 +47,8 @@ class Reuser(Rewriter):
             guard, value = store.guard, new
         elif covers(build, earlier.guard, store.guard):
             more = build.all(beyond(build.conjuncts(store.guard), frozenset(build.conjuncts(earlier.guard))))
-            guard, value = earlier.guard, build.conditional_update(more, new, old) or build.select(more, new, old)
+            update = build.conditional_update(more, new, old) if build.survives_identity(old) else None
+            guard, value = earlier.guard, update or build.select(more, new, old)
         else:
             mine, others = build.conjuncts(store.guard), build.conjuncts(earlier.guard)
             only_mine = build.all(part for part in mine if part not in others)

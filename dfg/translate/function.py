@@ -17,6 +17,7 @@ from cgra_map.dfg.translate import flow
 from cgra_map.dfg.translate.buffers import Provenance, describe_interface
 from cgra_map.dfg.translate.flow import NEVER, RETURN, Edge, Region
 from cgra_map.dfg.translate.instructions import Instructions, Scalars, check_supported
+from cgra_map.dfg.translate.quiet import mark_quiet_leaves
 from cgra_map.dfg.translate.trips import count_trips
 
 MAX_OPTIMISED_INSTRUCTIONS = 6000
@@ -299,8 +300,10 @@ def translate(source: Source, hints: Hints = DEFAULT_HINTS) -> tuple[Builder, Pr
     translator = None
     try:
         translator = _Translator(source, hints)
+        program = translator.program()
+        mark_quiet_leaves(program.body)
         # Copying the tree gives each counter its range, which simplifies what is computed from it.
-        return translator.build, Rewriter(translator.build).program(translator.program()), translator.interface
+        return translator.build, Rewriter(translator.build).program(program), translator.interface
     except UnsupportedError as error:
         place = translator.build.location if translator else source.function.location
         raise UnsupportedError(error.construct, error.advice, error.location or place) from None
