@@ -17,6 +17,7 @@ Timing = tuple[float, float]  # a stage's II and pipeline length
 # For each copy: the chance that the size is less, times the loss if it is. Sums over three channels or taps are common.
 _SIZE_RISK, _SHORT_SUM_RISK = 0.007, 0.04
 _WORTH_POLISHING = 0.03  # the share of the cycles that a stage must spend filling its pipeline
+_QUICK_TO_POLISH = 500  # operations; a larger graph has to spend that much more
 
 
 def size_risk(steps: Steps, workload: Workload) -> float:
@@ -106,7 +107,8 @@ class Mapped:
     def polished(self, search: Search, share: float = _WORTH_POLISHING) -> "Mapped":
         candidate, programs = self.candidate, []
         for stage, target, program in zip(candidate.variant.stages, candidate.targets, self.programs, strict=True):
-            matters = stage.runs(candidate.counts) * program.length >= share * self.cycles
+            effort = max(1, target.problem.size / _QUICK_TO_POLISH)
+            matters = stage.runs(candidate.counts) * program.length >= effort * share * self.cycles
             programs.append(search.polish(target, program) if matters else program)
         return Mapped(candidate, programs)
 

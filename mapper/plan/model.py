@@ -27,6 +27,7 @@ _DEPTH = 9  # cycles of a pipeline that are not on a recurrence
 _PEELED_II = 3
 _TANGLED, _FEW_STORES = 1.5, 4  # the cost of ordering all of a tile's accesses after all the stores of the one before
 _SEARCH_COST = 1 / 500  # for each operation of each tile, so that a larger graph has to gain something
+_FILLABLE_TILES, _FILL_DECAY = 64, 0.2  # on more tiles, links run out first: at three quarters of 16x16
 _OVERFLOW = 4  # the power by which a tiling is worse for each share that it is too big
 
 
@@ -36,10 +37,10 @@ class Room:
 
     fabric: Fabric
     most_operations: int
-    fill: float = 1.0  # the share of the slots that the mapper is expected to use
 
     def __post_init__(self) -> None:
         self.tiles, self.description = len(self.fabric.tiles), self.fabric.array.description
+        self.fill: float = min(1.0, (_FILLABLE_TILES / self.tiles) ** _FILL_DECAY)  # the slots that can be used
         self.ports = max(1, sum(bool(tile.opcodes & LOADS) for tile in self.fabric.tiles))
 
 

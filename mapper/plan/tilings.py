@@ -16,14 +16,14 @@ from cgra_map.mapper.plan.workload import Workload
 from cgra_map.mapper.problem import Fabric
 from cgra_map.mapper.search import Search, Target
 
-_MOST_OPERATIONS = 2400  # beyond this, a larger tile costs more search than it saves cycles
+_MOST_OPERATIONS = 3600  # beyond this, a larger tile costs more search than it saves cycles
 _MOST_REPEATED_DEPTH = 3
 _MOST_LOWERED = 8
 _LOWERED_PER_SLOT = 5  # operations in all the graphs that are lowered to choose among
 _FEWEST_LOWERED = 3
 _CLOSE = 1.03  # a tiling that the model puts within this of the best so far is worth lowering
 _WORTHWHILE = 0.98  # a tiling has to promise at most this share of the plain form's cycles
-_CROWDED = 0.96  # after a failure, the next try asks for this share of the slots that it did
+_CROWDED = 0.96  # after a second failure, the next try asks for this share of the slots, and then for ever fewer
 _MOST_FAILURES = 10
 _LARGE = 100  # operations; a smaller graph that fails says nothing about how full the array can be
 
@@ -42,15 +42,11 @@ class TilingSearch:
         self.tried: set[tuple[Choices, Choice]] = set()
         self.candidates: list[Candidate] = []
         self.refusals = 0
+        self.has_failed = False  # whether a tiling that promised to gain was too big to map
 
     @property
     def modelled_cycles(self) -> float:
         return min(ranking[0][0] for ranking in self.rankings.values())
-
-    @property
-    def has_failed(self) -> bool:
-        """Whether the mapper has failed on any of its graphs."""
-        return any(target.shortages for candidate in self.candidates for target in candidate.targets)
 
     def _untried(self) -> tuple[float, Choices, Choice] | None:
         firsts = [
@@ -96,7 +92,7 @@ class TilingSearch:
         return bool((untried := self._untried()) and untried[0] < _CLOSE * min(lowered, default=math.inf))
 
     def lower_the_best(self, search: Search) -> None:
-        slots = min(self.room.tiles * self.room.description.control_words, _MOST_OPERATIONS // 2)
+        slots = min(self.room.tiles * self.room.description.control_words, _MOST_OPERATIONS // 3)
         allowance = _LOWERED_PER_SLOT * slots
         for count in range(_MOST_LOWERED):
             if self.candidates and count >= _FEWEST_LOWERED and (allowance <= 0 or not self._is_promising()):
@@ -110,8 +106,10 @@ class TilingSearch:
         attempts = _Attempts(self.room)
         while attempts.failures < _MOST_FAILURES and not search.budget.is_spent():
             best = min(self.candidates, key=attempts.promise, default=None)
-            if not best or attempts.promise(best) > to_beat * _WORTHWHILE:
-                if not attempts.failures or not self.lower_next(search):
+            promise = attempts.promise(best) if best else math.inf
+            self.has_failed = bool(attempts.failures) or promise == math.inf
+            if not best or promise > to_beat * _WORTHWHILE:
+                if not self.has_failed or not self.lower_next(search):
                     break
                 attempts.failures += 1
             elif mapped := attempts.advance(search, best):
@@ -160,8 +158,6 @@ class _Attempts:
         self.failed_at[id(target)] = ii
         if size >= _LARGE:
             self.failures += 1
-            if self.failures > 1:
-                self.room.fill = (
-                    min(self.room.fill, max(size / self.room.tiles / ii, _CROWDED * self.room.fill)) * _CROWDED
-                )
+            fill, share = self.room.fill, _CROWDED ** (self.failures - 1)
+            self.room.fill = share * min(fill, max(size / self.room.tiles / ii, share * fill))
         return None
