@@ -133,7 +133,7 @@ LOOPS = [
     Fault("the remainder forgets the main loop's sum", PEEL, "build.select(entered, output, carry.first)", "carry.first", SUM.by("auto")),
     Fault("a repeated loop is entered without its guard", "dfg.loops.repeat", "if loop.guard is not build.true:", "if False:", STEPS),
     Fault("a repeated loop counts in twos", "dfg.loops.repeat", "loop.counter, loop.step)}", "loop.counter, 2 * loop.step)}", STEPS),
-    Fault("the launch test lets any size through", "mapper.plan.kernel", "size_arguments(self.kernel.program), ranges))", "size_arguments(self.kernel.program), {name: (1, high) for name, (_, high) in ranges.items()}))", PRODUCT),
+    Fault("the launch test lets any size through", "mapper.plan.kernel", "ranges, self.relations))", "{name: (1, high) for name, (_, high) in ranges.items()}, []))", PRODUCT),
     Fault("copies of a scatter never collide", SCATTER, "build.select(is_apart(early, late), identity, early.change)", "identity", HISTOGRAM.by(2)),
     Fault("a guarded store is forwarded", REUSE, "is_there = covers(self.build, earlier.guard, load.guard)", "is_there = True",
           each("if (a[i] == 77) b[i + 1] = m; a[i] = b[i]").by(2)),

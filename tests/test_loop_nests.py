@@ -113,6 +113,29 @@ def test_each_transformation_is_chosen_where_it_pays(tmp_path, words, body):
     assert tiled.last_cycles < 0.85 * plain.last_cycles
 
 
+SHAPES = {
+    "a window of two, which LLVM steers by a flag": "for (int i = 0; i < n; i++) for (int j = 0; j < 2; j++) b[i] += a[2 * i + j];",
+    "a filter no longer than its signal": "for (int i = 0; i <= n - m; i++) for (int j = 0; j < m; j++) b[i] += a[i + j] * a[j];",
+    "rows counted down": "for (int i = n - 1; i >= 0; i--) for (int j = i + 1; j < n; j++) b[i] -= a[i * n + j] * a[j];",
+    "a leading dimension": "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) b[i * m + j] += a[i] * a[j];",
+    "a stride": "for (int i = 0; i < 4 * n; i++) b[i * m] += a[i];",
+    "a row counter that LLVM hides": "for (int i = 1; i < n - 1; i++) for (int j = 1; j < m - 1; j++) b[i * m + j] = a[(i - 1) * m + j] + a[(i + 1) * m + j];",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_common_shapes_gain_and_stay_right_outside_what_the_tiling_assumes(tmp_path, shape):
+    source = f"void f(int n, int m, int *a, int *b) {{ {SHAPES[shape]} }}"
+    tiled, plain = (map_source(tmp_path, source, unroll=unroll) for unroll in ("auto", 1))
+    for n, m in ((40, 0), (40, 3), (3, 40), (0, 5), (90, 20) if "filter" in shape else (60, 64)):
+        results = [np.ones(1 << 14, np.int32) for _ in range(2)]
+        for mapping, b in zip((tiled, plain), results, strict=True):
+            mapping(n, m, numbers(1 << 14, dtype=np.int32), b)
+        assert results[0].tolist() == results[1].tolist()
+        assert tiled.last_cycles <= 1.1 * plain.last_cycles + 50
+    assert tiled.last_cycles < 0.4 * plain.last_cycles
+
+
 def test_a_search_that_is_cut_short_after_the_plain_mappings_still_gives_one(monkeypatch):
     steps = []
     cgra_map.map_kernel(CASES / "four_loops.c", unroll=1, progress=steps.append)

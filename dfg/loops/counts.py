@@ -15,6 +15,7 @@ from cgra_map.dfg.scalars import WORD
 NOMINAL_TRIPS = 256
 NOMINAL_NESTED_TRIPS = 32
 _SAMPLES = 8  # iterations of a loop at which the lengths of those inside it are worked out
+_MOST_RUN = 400  # iterations of a loop without a limit that are tried out, where sizes alone steer it
 
 
 def nominal_trips(items: list[Item]) -> int:
@@ -65,6 +66,11 @@ class _Counter:
             return 0
         if loop.limit and (limit := evaluated(loop.limit, self.sizes, counters)) is not None:
             return max(1, -(-scalars.signed(limit, WORD) // loop.step))
+        for trip in range(_MOST_RUN) if not loop.limit else ():
+            if (again := evaluated(loop.again, self.sizes, counters | {loop.counter: trip * loop.step})) is None:
+                break
+            if not again:
+                return trip + 1
         if loop.limit:
             nominal = min(nominal, (max(1, loop.limit.low) + max(1, loop.limit.high)) / 2)
         return max(1, (nominal + (loop.step - 1) / 2) / loop.step)

@@ -4,7 +4,9 @@ For any int n, `a[i*n + j]` might wrap round and meet anything. For 1 <= n <= 16
 `0 < n` is gone. A test at launch keeps other sizes to the plain form, so nothing is taken on trust.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
 
 from cgra_map.dfg.ir.builder import Builder, named
 from cgra_map.dfg.ir.polynomial import Polynomial, exact_polynomial, polynomial
@@ -41,6 +43,7 @@ def size_arguments(program: Program) -> list[Value]:
 class _Specialiser(Rewriter):
     def __init__(self, build: Builder, arguments: Iterable[Value], ranges: Ranges) -> None:
         super().__init__(build, {each: build.within(each, ranges[each.symbol]) for each in arguments})
+        self.nest: list[Loop] = []  # the copies that are being made
 
     def __call__(self, value: Value) -> Value:
         if value.args and value not in self.done:
@@ -64,26 +67,73 @@ class _Specialiser(Rewriter):
         return copy
 
     def start_loop(self, loop: Loop, guard: Value, limit: Value | None, step: int) -> Loop:
-        return super().start_loop(loop, guard, limit and polynomial(limit).built(self.build), step)
+        if limit:
+            limit = polynomial(limit).replaced(lambda atom: self._signed(atom, guard)).built(self.build)
+        self.nest.append(super().start_loop(loop, guard, limit, step))
+        return self.nest[-1]
+
+    def _signed(self, atom: Value, guard: Value) -> Polynomial:
+        """LLVM counts `for (x = 0; x <= w - k; x++)` as `zext(w - k + 1)`, which the guard keeps above 0."""
+        form = exact_polynomial(self.build, atom.args[0]) if atom.op == "zext" else None
+        if form is not None:
+            formulas = Formulas(self.build)
+            facts = [formulas.inside(self.nest), formulas.holding(guard), formulas.between(form, None, -1)]
+            if formulas.solutions([], facts).is_empty():
+                return form
+        return Polynomial.of(atom)
 
     def loop(self, loop: Loop, guard: Value) -> list[Item]:
         (copy,) = super().loop(loop, guard)
-        assert isinstance(copy, Loop)
+        assert copy is self.nest[-1] and isinstance(copy, Loop)
+        self.nest.pop()
         if not copy.limit:
             count_trips(self.build, copy, guard)
         return [copy]
 
 
-def specialised(build: Builder, program: Program, ranges: Ranges) -> tuple[Builder, Program]:
-    """The program for arguments in these ranges, and a builder that knows them."""
+def specialised(
+    build: Builder, program: Program, ranges: Ranges, facts: Sequence[Value] = ()
+) -> tuple[Builder, Program]:
+    """The program for arguments in these ranges, and a builder that knows them. The facts guard its loops."""
     build = build.fork()
     arguments = [each for each in size_arguments(program) if each.symbol in ranges]
+    facts = [fact for fact in facts if set(_arguments_in([fact])) <= set(arguments)]
+    body = [replace(x, guard=build.all([x.guard, *facts])) if isinstance(x, Loop) else x for x in program.body]
+    program = Program(body, program.result)
     # The second copy gives its range to the counter of a loop whose limit is new.
     return build, Rewriter(build).program(_Specialiser(build, arguments, ranges).program(program))
 
 
+def _strides(effect: Effect) -> Iterator[tuple[Value, int]]:
+    """Each argument that multiplies a counter in a store's address, with the constant that goes with it."""
+    for monomial, scale in polynomial(effect.operands[0]).terms.items() if effect.op == "store" else ():
+        arguments = _arguments_in(monomial)
+        if len(arguments) == 1 and len(monomial) == 2 and any(atom.leaves for atom in monomial):
+            yield arguments[0], scale
+
+
+def free_strides(program: Program) -> list[Value]:
+    """The arguments that space out stores and bound no loop, as a leading dimension does."""
+    bounds = _arguments_in(loop.limit or loop.again for loop in all_loops(program.body))
+    strides = {stride for effect, _ in effects_in(program.body) for stride, _ in _strides(effect)}
+    return [each for each in size_arguments(program) if each in strides and each not in bounds]
+
+
+def rows_apart(build: Builder, program: Program) -> list[Value]:
+    """`ld >= n` for each store to `c[i*ld + j]` with `j < n`. Where that holds, rows do not overlap."""
+    facts, sizes, strides = {}, size_arguments(program), free_strides(program)
+    for effect, nest in effects_in(program.body):
+        for (stride, scale), loop in product(_strides(effect), nest):
+            lengths = [each for each in _arguments_in([loop.limit or loop.again]) if each in sizes]
+            is_column = polynomial(effect.operands[0]).terms.get((loop.counter,)) == scale
+            if stride in strides and is_column and len(lengths) == 1 and lengths[0].type == stride.type:
+                facts[stride, lengths[0]] = build("icmp_sge", stride, lengths[0])
+    return list(facts.values())
+
+
 def _least_sizes(build: Builder, program: Program) -> Iterator[tuple[Value, int]]:
-    """From guards such as `2 < n`."""
+    """From guards such as `2 < n`. With a stride of 0, all stores would meet."""
+    yield from ((stride, 1) for stride in free_strides(program))
     for loop in all_loops(program.body):
         for test in build.conjuncts(loop.guard):
             a, b = (test.args[0], test.args[-1]) if test.args else (test, test)
@@ -155,9 +205,17 @@ def least_size_for(limit: Value, trips: int) -> tuple[str, int] | None:
     return (argument.symbol, -((form.constant - trips) // scale)) if argument.symbol and scale > 0 else None
 
 
-def in_ranges(build: Builder, arguments: Iterable[Value], ranges: Ranges) -> Value:
+def size_relations(build: Builder, program: Program) -> list[Value]:
+    """The loops' guards that compare one size with another, as `k <= w` does. No ranges can stand for those."""
+    sizes = set(size_arguments(program))
+    tests = dict.fromkeys(test for loop in all_loops(program.body) for test in build.conjuncts(loop.guard))
+    compared = {test: set(_arguments_in([test])) for test in tests if not test.leaves}
+    return [test for test, arguments in compared.items() if len(arguments) > 1 and arguments <= sizes]
+
+
+def in_ranges(build: Builder, arguments: Iterable[Value], ranges: Ranges, relations: Iterable[Value]) -> Value:
     """One unsigned compare for each argument, joined as a tree so that the test takes few cycles."""
-    tests = []
+    tests = list(relations)
     for each in arguments:
         low, high = ranges[each.symbol]
         if (low, high) != full_interval(each.type):

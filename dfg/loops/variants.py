@@ -10,6 +10,7 @@ from cgra_map.dfg.ir.builder import Builder
 from cgra_map.dfg.ir.check import check_tree
 from cgra_map.dfg.ir.tick import Tick
 from cgra_map.dfg.ir.tree import Loop, Program, all_loops, loops_in
+from cgra_map.dfg.ir.value import Value
 from cgra_map.dfg.loops.apart import Separator
 from cgra_map.dfg.loops.copies import Copies
 from cgra_map.dfg.loops.counts import Counts
@@ -125,9 +126,9 @@ class Part:
     def rewritten(self, build: Builder, program: Program, *done: str) -> "Part":
         return Part(build, check_tree(program), self.interface, f"{self.name}.r", self.is_last, (*self.history, *done))
 
-    def within(self, ranges: Ranges) -> "Part":
-        """The same code, for sizes in these ranges only."""
-        return self.rewritten(*specialised(self.build, self.program, ranges))
+    def within(self, ranges: Ranges, facts: Sequence[Value] = ()) -> "Part":
+        """The same code, only for sizes that lie in these ranges and of which the facts hold."""
+        return self.rewritten(*specialised(self.build, self.program, ranges, facts))
 
 
 def interface_of(variants: Sequence[Variant]) -> Interface:

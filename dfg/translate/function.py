@@ -16,6 +16,7 @@ from cgra_map.dfg.scalars import WORD
 from cgra_map.dfg.translate import flow
 from cgra_map.dfg.translate.buffers import Provenance, describe_interface
 from cgra_map.dfg.translate.flow import NEVER, RETURN, Edge, Region
+from cgra_map.dfg.translate.inductions import Inductions
 from cgra_map.dfg.translate.instructions import Instructions, Scalars, check_supported
 from cgra_map.dfg.translate.quiet import mark_quiet_leaves
 from cgra_map.dfg.translate.trips import count_trips
@@ -303,7 +304,7 @@ def translate(source: Source, hints: Hints = DEFAULT_HINTS) -> tuple[Builder, Pr
         program = translator.program()
         mark_quiet_leaves(program.body)
         # Copying the tree gives each counter its range, which simplifies what is computed from it.
-        return translator.build, Rewriter(translator.build).program(program), translator.interface
+        return translator.build, Inductions(translator.build).program(program), translator.interface
     except UnsupportedError as error:
         place = translator.build.location if translator else source.function.location
         raise UnsupportedError(error.construct, error.advice, error.location or place) from None

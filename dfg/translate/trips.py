@@ -10,6 +10,7 @@ from cgra_map.dfg.ir.value import Interval, Value, fits, full_interval, interval
 from cgra_map.dfg.scalars import WORD
 
 _MODEST = "i60"  # sums and differences of such values cannot overflow
+_MOST_RUN = 64  # iterations that are tried out
 
 
 class _DataPath:
@@ -50,11 +51,27 @@ def _slope(value: Value, loop: Loop, varying: set[Value]) -> int | None:
     """How much `value` grows in each iteration, if it does so evenly."""
     slope = 0
     for atom, scale in linear(value).terms:
-        if atom is loop.counter or (atom.op == "cast_trunc" and atom.args[0] is loop.counter):
+        if atom is loop.counter:
             slope += scale
+        elif atom.op == "cast_trunc" and (inner := _slope(atom.args[0], loop, varying)) is not None:
+            slope += scale * inner
         elif not atom.leaves.isdisjoint(varying):
             return None
     return slope
+
+
+def _trips_by_running(build: Builder, loop: Loop) -> int | None:
+    """Where constants alone steer a short loop, as in `s *= 2`, or the flag that LLVM makes of `i < 2`."""
+    carried = {carry.value: carry.first for carry in loop.carries if carry.first.op == "number"}
+    for trip in range(_MOST_RUN):
+        if not loop.again.leaves <= {loop.counter, *carried}:
+            return None
+        values = Rewriter(build, carried | {loop.counter: build.number(trip)})
+        if (again := values(loop.again)) is not build.true:
+            return trip + 1 if again is build.false else None
+        nexts = {carry.value: values(carry.next) for carry in loop.carries if carry.value in carried}
+        carried = {leaf: value for leaf, value in nexts.items() if value.op == "number"}
+    return None
 
 
 def count_trips(build: Builder, loop: Loop, known: Value) -> None:
@@ -62,6 +79,8 @@ def count_trips(build: Builder, loop: Loop, known: Value) -> None:
     build.location = loop.location
     path = _DataPath(build, known)
     if not (further := _further_trips(path, loop)):
+        if trips := _trips_by_running(build, loop):
+            loop.limit = build.number(trips)
         return
     count = path.fitted(build.sum(linear(build("add", further, 1))))
     if count and fits(count.interval, path.word):

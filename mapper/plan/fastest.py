@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.ir.tree import loops_in
+from cgra_map.dfg.ir.value import Value
 from cgra_map.dfg.loops.forms import RESTRUCTURINGS, fused
 from cgra_map.dfg.loops.sizes import Ranges
 from cgra_map.dfg.loops.split import cuts_between_loops
@@ -40,11 +41,12 @@ def _top_loops(part: Part) -> int:
 
 
 class Improver:
-    def __init__(self, search: Search, fabric: Fabric, workload: Workload, ranges: Ranges) -> None:
+    def __init__(self, search: Search, fabric: Fabric, workload: Workload, ranges: Ranges, facts: list[Value]) -> None:
         self.search, self.fabric, self.workload, self.ranges = search, fabric, workload.within(ranges), ranges
+        self.facts = facts
 
     def _for_ranges(self, part: Part) -> Part:
-        return part.within(self.ranges) if self.ranges else part
+        return part.within(self.ranges, self.facts) if self.ranges else part
 
     def _form(self, parts: list[Part], fabric: Fabric) -> Form:
         return [TilingSearch(part, fabric, self.workload, bool(self.ranges)) for part in parts]

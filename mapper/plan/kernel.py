@@ -7,8 +7,18 @@ from cgra_map.arch.array import Array
 from cgra_map.dfg.errors import InputError, UnsupportedError
 from cgra_map.dfg.graph import Graph
 from cgra_map.dfg.ir.tree import Program
-from cgra_map.dfg.ir.value import full_interval
-from cgra_map.dfg.loops.sizes import Ranges, Sizes, in_ranges, size_arguments, size_ranges
+from cgra_map.dfg.ir.value import Value, full_interval
+from cgra_map.dfg.loops.counts import evaluated
+from cgra_map.dfg.loops.sizes import (
+    Ranges,
+    Sizes,
+    free_strides,
+    in_ranges,
+    rows_apart,
+    size_arguments,
+    size_ranges,
+    size_relations,
+)
 from cgra_map.dfg.loops.split import cuts_between_loops
 from cgra_map.dfg.loops.tiling import unrolled
 from cgra_map.dfg.loops.variants import Part, needed_ranges
@@ -40,6 +50,11 @@ class _Planner:
         self.kernel, self.fabric, self.copies, self.search = kernel, Fabric(array), copies, search
         self.workload, self.given = likely_workload(kernel.program, given), given
         self.switch = array.description.switch_cycles
+        self.facts = self.likely(rows_apart(kernel.build, kernel.program))  # the tiled form relies on these
+        self.relations = self.facts + self.likely(size_relations(kernel.build, kernel.program))
+
+    def likely(self, tests: list[Value]) -> list[Value]:
+        return [each for each in tests if evaluated(each, self.workload.typical, {})]
 
     def likely_cycles(self, part: Part) -> float:
         plain = one_configuration(part, self.fabric, self.workload, self.copies or 1)
@@ -65,19 +80,20 @@ class _Planner:
         return parts
 
     def ranges(self, plains: list[Mapped]) -> Ranges:
-        """Those that the tiled form is made for. Only a nest, or a loop that gains a limit, has need of any."""
+        """Those that the tiled form is made for. A single loop needs them only for a stride or to gain a limit."""
         program = self.kernel.program
         if not size_arguments(program) or sum(each.cycles for each in plains) < _WORTH_A_TEST * self.switch:
             return {}
         ranges = size_ranges(self.kernel.build, program, self.given or {})
         limits = [sum(bool(loop.limit) for loop in part.loops) for part in (self.kernel, self.kernel.within(ranges))]
-        return ranges if any(loop.children for loop in self.kernel.loops) or limits[1] > limits[0] else {}
+        is_nest = any(loop.children for loop in self.kernel.loops)
+        return ranges if is_nest or free_strides(program) or limits[1] > limits[0] else {}
 
     def fastest(self, plains: list[Mapped], ranges: Ranges) -> list[Mapped]:
         """Ctrl-C ends the search, not the run."""
         best = [[each] for each in plains]
         try:
-            Improver(self.search, self.fabric, self.workload, ranges).improve(self.kernel, best)
+            Improver(self.search, self.fabric, self.workload, ranges, self.facts).improve(self.kernel, best)
         except KeyboardInterrupt:
             self.search.budget.stopped_by = "interrupt"
         return [mapped for parts in best for mapped in parts]
@@ -93,11 +109,19 @@ class _Planner:
         if not assumed:
             ranges = {each.symbol: full_interval(each.type) for each in size_arguments(self.kernel.program)}
 
+        def plain_cycles(sizes: Sizes) -> float:
+            return self.cycles_at(sizes, [(each, each.candidate.best_timings) for each in plains])
+
+        def chosen_cycles(sizes: Sizes, test_cycles: float) -> float:
+            if test_cycles and not all(evaluated(each, sizes, {}) for each in self.relations):
+                return test_cycles + plain_cycles(sizes)
+            return test_cycles + self.cycles_at(sizes, [(each, each.timings) for each in tiled])
+
         def worthwhile(test_cycles: float) -> Ranges | None:
             return worthwhile_ranges(
                 ranges,
-                lambda sizes: test_cycles + self.cycles_at(sizes, [(each, each.timings) for each in tiled]),
-                lambda sizes: self.cycles_at(sizes, [(each, each.candidate.best_timings) for each in plains]),
+                lambda sizes: chosen_cycles(sizes, test_cycles),
+                plain_cycles,
                 self.workload.within(ranges).typical,
                 max((step.factor for variant in variants for step in variant.tiling.steps), default=1),
             )
@@ -110,7 +134,7 @@ class _Planner:
 
     def with_test(self, plains: list[Mapped], tiled: list[Mapped], ranges: Ranges) -> Plan | None:
         build = self.kernel.build.fork()
-        program = Program([], in_ranges(build, size_arguments(self.kernel.program), ranges))
+        program = Program([], in_ranges(build, size_arguments(self.kernel.program), ranges, self.relations))
         plains = [each.lowered(self.search) for each in plains]
         with self.search.past_the_limit(), suppress(NoMappingError, UnsupportedError):
             test = one_configuration(self.kernel.rewritten(build, program), self.fabric, self.workload)

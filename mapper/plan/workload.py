@@ -1,15 +1,19 @@
 """The sizes that a mapping should be fast for. It is right for all."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cgra_map.dfg.ir.polynomial import polynomial
-from cgra_map.dfg.ir.tree import Item, Program, all_loops, reachable
+from cgra_map.dfg.ir.tree import Item, Program, all_loops
+from cgra_map.dfg.ir.value import Value
 from cgra_map.dfg.loops.counts import Counts, count, nominal_trips
 from cgra_map.dfg.loops.sizes import Ranges, Sizes, size_arguments
+from cgra_map.dfg.scalars import BOOL
 
 # Unknown sizes are costed at these multiples of the nominal one, so that no factor gains by happening to divide it.
 _SPREAD = (0.72, 0.84, 1.0, 1.16, 1.34)
 _MINOR_SHARE = 4  # a size that is also subtracted, as a filter's length is, is taken to be this many times smaller
+_DIVISIONS = ("sdiv", "udiv")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,17 @@ class Workload:
         return mean
 
 
+def _signs(value: Value, is_added: bool) -> Iterator[tuple[str, bool]]:
+    """Each argument in a limit, and whether the limit grows with it."""
+    for monomial, scale in polynomial(value).terms.items():
+        for atom in monomial:
+            grows = is_added == (scale > 0)
+            yield atom.symbol, grows
+            for position, arg in enumerate(atom.args):
+                if arg.type != BOOL:
+                    yield from _signs(arg, grows != (position == 1 and atom.op in _DIVISIONS))
+
+
 def likely_workload(program: Program, given: Sizes | None) -> Workload:
     """`given` has the integer arguments of the user's data."""
     nominal, names = nominal_trips(program.body), [each.symbol for each in size_arguments(program)]
@@ -51,9 +66,9 @@ def likely_workload(program: Program, given: Sizes | None) -> Workload:
         return Workload((given or {},), nominal)
     signs: dict[str, set[bool]] = {name: set() for name in names}
     for loop in all_loops(program.body):
-        for monomial, scale in polynomial(loop.limit).terms.items() if loop.limit else ():
-            for each in reachable(monomial):
-                signs.get(each.symbol, set()).add(scale > 0)
+        found = set(_signs(loop.limit, is_added=True)) if loop.limit else set()
+        for name, is_added in found:
+            signs.get(name, set()).add(is_added or (name, True) in found)
 
     def size(name: str, scale: float) -> int:
         if False in signs[name]:
