@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import KERNELS, array, command
+from support import KERNELS, array, command, needs_compiler
 
 from cgra_map.dfg.errors import CgraError, InputError
 from cgra_map.dfg.read.mlir.convert import find_tools
@@ -197,3 +197,13 @@ def test_the_scheduler_needs_no_cgra_map_and_a_lost_last_worker_is_reported(tmp_
             process.kill()
             process.communicate()
     assert len(said) == 2 and "no workers yet" in said[0] and "lost its last worker" in said[1]
+
+
+@needs_compiler
+def test_fixed_sizes_and_regrouped_floats(tmp_path):
+    (tmp_path / "k.c").write_text("float f(int n, float *a) { float s = 0; while (n--) s += a[n]; return s; }")
+    cycles = []
+    for flags in ((), ("--fix", "n=128"), ("--fix", "n=128", "--fast-math")):
+        assert command("cgra-sweep", "k.c", "--arch", "4x4", "-o", "out", *flags, cwd=tmp_path).returncode == 0
+        cycles.append(int(rows_of(tmp_path)[0]["cycles"]))
+    assert cycles[0] > cycles[1] > cycles[2]

@@ -133,7 +133,7 @@ def exact_bits(value: Value) -> int:
     needed = [1 + max(arg.low, arg.high, ~arg.low, ~arg.high).bit_length() for arg in value.args]
     if Trait.SHIFTS in traits:
         amount = value.args[1]
-        needed = [needed[0] * (value.op != "shl"), amount.high + 1 if amount.low >= 0 else widest]
+        needed = [0 if value.op == "shl" else needed[0], amount.high + 1 if amount.low >= 0 else widest]
     reads_as_unsigned = Trait.READS_UNSIGNED in traits and any(arg.low < 0 for arg in value.args)
     # The least value has no positive counterpart of the same width.
     grows = value.op in ("abs", "sdiv")

@@ -34,6 +34,8 @@ def _weights(_context: click.Context, _option: click.Parameter, texts: tuple[str
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--function", metavar="NAME", help="The function to map in every kernel, if they have several.")
 @common.unroll_option
+@common.fix_option
+@common.fast_math_option
 @common.time_limit_option
 @common.seed_option
 @common.define_option
@@ -51,6 +53,7 @@ def command(
     scheduler: str | None,
     defines: tuple[str, ...],
     includes: tuple[str, ...],
+    fast_math: bool,
     **options: Any,
 ) -> None:
     """Map every KERNEL on every array, and tabulate and plot the results."""
@@ -60,9 +63,10 @@ def command(
     from cgra_map.viz import pareto
 
     arrays = points.read_arrays(archs, vary, len(kernels))
+    flags = common.compiler_flags(defines, includes)
     grid = [
         points.Point(kernel, name, array.description.model_dump_json(), options)
-        for kernel in points.read_kernels(kernels, options["function"], common.compiler_flags(defines, includes))
+        for kernel in points.read_kernels(kernels, options["function"], flags, fast_math)
         for name, array in arrays.items()
     ]
     promised = read_baseline(baseline) if baseline else {}

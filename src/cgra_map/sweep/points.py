@@ -62,20 +62,22 @@ def _names(paths: Sequence[Path]) -> list[str]:
     return [path.stem if stems[path.stem] == 1 else str(path) for path in paths]
 
 
-def _portable(path: Path, function: str | None, compiler_flags: Sequence[str]) -> tuple[str, bytes]:
+def _portable(path: Path, function: str | None, compiler_flags: Sequence[str], fast_math: bool) -> tuple[str, bytes]:
     """A file's name and content. C and MLIR are compiled here, where their headers and tools are."""
     if format_of(path).is_c_or_cpp:
-        return f"{path.stem}.ll", compile_c(path, compiler_flags).encode()
+        return f"{path.stem}.ll", compile_c(path, compiler_flags, fast_math).encode()
     if format_of(path) is Format.MLIR:
         return f"{path.stem}.ll", lower_mlir(path, function).encode()
     return path.name, read_bytes(path)
 
 
-def read_kernels(paths: Sequence[Path], function: str | None, compiler_flags: Sequence[str]) -> list[Kernel]:
+def read_kernels(
+    paths: Sequence[Path], function: str | None, compiler_flags: Sequence[str], fast_math: bool
+) -> list[Kernel]:
     """A NAME.npz beside a kernel is its data."""
     kernels, paths = [], list(dict.fromkeys(paths))
     for name, path in zip(_names(paths), paths, strict=True):
-        file_name, content = _portable(path, function, compiler_flags)
+        file_name, content = _portable(path, function, compiler_flags, fast_math)
         data = path.with_suffix(".npz")
         kernels.append(Kernel(name, file_name, content, read_bytes(data, MAX_MEMORY_BYTES) if data.is_file() else None))
     return kernels
