@@ -1,6 +1,6 @@
 """Maps the bundled kernels, runs each on the data that its first lines define, and prints cycles per iteration.
 
-    python kernels/benchmark.py [--arch ARCH] [--check | --update] [NAME...]
+    python kernels/benchmark.py [--arch ARCH] [--unroll N] [--check | --update] [NAME...]
 
 `// args:` has a word for each parameter. `f32[64]` is a buffer of random numbers from -50 to 50, `:0..9` after it
 gives another range, and `:sorted` puts them in order. `i32=44,0,7` is a scalar, timed at its first value.
@@ -43,15 +43,15 @@ def argument(word, random):
     return (np.sort(numbers) if "sorted" in options else numbers).astype(dtype)
 
 
-def measure(source, arch):
+def measure(source, arch, unroll):
     """The mapping, and its cycles on the kernel's data."""
     random = np.random.default_rng(0)
     arguments = [argument(word, random) for word in header(source, "args")]
     if source.parent == HERE:
         inputs = {f"arg{position}": values for position, values in enumerate(arguments)}
-        mapping = cgra_map.map_kernel(source.with_suffix(".ll"), arch, inputs=inputs, time_limit=600)
+        mapping = cgra_map.map_kernel(source.with_suffix(".ll"), arch, inputs=inputs, unroll=unroll, time_limit=600)
     else:
-        mapping = cgra_map.map_kernel(source, arch, time_limit=600)
+        mapping = cgra_map.map_kernel(source, arch, unroll=unroll, time_limit=600)
     mapping(*arguments)
     return mapping, mapping.last_cycles
 
@@ -60,6 +60,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--arch", default="4x4.yaml")
+    parser.add_argument("--unroll", type=int)
     parser.add_argument("--check", action="store_true", help="fail if a kernel takes more cycles than in baseline.csv")
     parser.add_argument("--update", action="store_true", help="write the cycles into baseline.csv")
     options = parser.parse_args()
@@ -69,7 +70,7 @@ def main():
         rates = []
         for source in sorted(folder.glob("*.c")):
             if source.stem in options.names or not options.names:
-                mapping, cycles[source.stem] = measure(source, options.arch)
+                mapping, cycles[source.stem] = measure(source, options.arch, options.unroll or "auto")
                 rates.append(cycles[source.stem] / int(header(source, "iterations")[0]))
                 shape = f"{source.stem:14} II {mapping.ii:2}  {mapping.unroll:4} copies"
                 speed = f"{cycles[source.stem]:6} cycles  {rates[-1]:.2f} each  {mapping.report['seconds']:4.1f} s"
