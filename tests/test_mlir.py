@@ -155,7 +155,7 @@ def test_function_is_chosen_by_name(tmp_path: Path) -> None:
 
 @needs_tools
 def test_sweep_points_need_no_mlir_tools(tmp_path: Path) -> None:
-    (kernel,) = read_kernels([KERNELS / "mlir" / "distance.mlir"], None, [])
+    (kernel,) = read_kernels([KERNELS / "mlir" / "distance.mlir"], None, [], fast_math=False)
     assert kernel.file_name == "distance.ll"
     (tmp_path / kernel.file_name).write_bytes(kernel.content)
     with pytest.raises(InputError, match="takes 256 bytes"):
