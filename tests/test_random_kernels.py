@@ -10,7 +10,7 @@ def test_graphs_match_native_code(seed):
     assert fuzz.check_graphs(seed) == "right"
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(8), 93, 254])
 def test_mappings_match_native_code(seed):
     assert fuzz.check_mapped(seed) == "right"
 

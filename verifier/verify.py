@@ -162,7 +162,7 @@ class _Test:
             raise self.objections[0]
         cause = inconclusive[0].args[0] if inconclusive else first_objection
         first = f"; on the first, {cause}" if cause else ""
-        advice = "give data with --inputs, and --alias if two pointers point into one buffer"
+        advice = "give data with --inputs on which it stores or loops, and --alias if two pointers share a buffer"
         raise VerificationError(f"no generated data made the kernel do its work{first}; {advice}")
 
     def run(self) -> tuple[Inputs, Overlaps, Simulation, Coverage]:

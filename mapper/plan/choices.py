@@ -51,7 +51,7 @@ class Choices:
     def _options(self, loop: Loop) -> list[Step]:
         """In order of factor."""
         plain, longest = Step(is_repeated=loop in self.repeated), loop.limit.high if loop.limit else MAX_FACTOR
-        likely = round(self.counts.iterations[loop] / (self.counts.entries[loop] or 1))
+        likely = loop.trips or round(self.counts.iterations[loop] / (self.counts.entries[loop] or 1))
         is_settled = loop.trips or self.workload.is_known
         divisors = [n for n in range(2, min(likely, MAX_FACTOR) + 1) if is_settled and likely % n == 0]
         can_peel = self.part.loops == [loop] and loop.limit
