@@ -5,7 +5,7 @@ from support import needs_compiler
 pytestmark = needs_compiler
 
 
-@pytest.mark.parametrize("seed", [*range(60), 123, 294, 328, 431])
+@pytest.mark.parametrize("seed", [*range(60), 123, 294, 328, 431, 9717])
 def test_graphs_match_native_code(seed):
     assert fuzz.check_graphs(seed) == "right"
 

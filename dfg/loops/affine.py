@@ -173,5 +173,7 @@ def with_bound(solutions: Solutions, unknown: int, low: int | None = None, high:
 
 
 def range_of(solutions: Solutions, unknown: int) -> Interval:
-    """The set must not be empty."""
-    return solutions.dim_min_val(unknown).to_python(), solutions.dim_max_val(unknown).to_python()
+    """The set must not be empty. Its empty pieces are left out, since isl can count one as holding 0."""
+    pieces = [piece.to_set() for piece in solutions.get_basic_sets() if not piece.is_empty()]
+    lows = [piece.dim_min_val(unknown).to_python() for piece in pieces]
+    return min(lows), max(piece.dim_max_val(unknown).to_python() for piece in pieces)
