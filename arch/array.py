@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from cgra_map.arch.schema import HYCUBE_OPERATIONS, CustomOperation, Description, Position, TileChange
+from cgra_map.arch.schema import HYCUBE_OPERATIONS, CustomOperation, Description, Drift, Position, TileChange
 from cgra_map.dfg import scalars
 from cgra_map.dfg.behaviour import Behaviour, parse_behaviour
 from cgra_map.dfg.graph import Graph, Immediate, Order
@@ -152,6 +152,12 @@ class Array:
         return Tile(
             change.at, frozenset(opcodes), registers, min(registers, change.register_banks or base.register_banks)
         )
+
+    @cached_property
+    def drift(self) -> Drift | None:
+        """None where cycles are counted in lock step, as they are if an operation or a link takes several."""
+        latencies = [*self._latencies.values(), *(link.latency for link in self.links)]
+        return self.description.drift if max(latencies, default=1) == 1 else None
 
     @cached_property
     def links(self) -> list[Link]:

@@ -144,6 +144,11 @@ def _without_start_delays_tiles_keep_step(description: Description) -> Problems:
         yield ("restrictions", "start_delays"), "an elastic array needs start delays, or its loops would never start"
 
 
+def _only_elastic_tiles_drift(description: Description) -> Problems:
+    if description.drift and description.execution != "elastic":
+        yield ("drift",), "`drift` needs `execution: elastic`"
+
+
 def _hycube_can_encode(description: Description) -> Problems:
     """A variant may differ in what the words and the simulator's options can say: its size, and what it leaves out."""
     if description.machine_files != "hycube":
@@ -185,6 +190,7 @@ def inconsistencies(description: Description) -> Problems:
         _machines_have_plain_tiles,
         _late_results_need_port_registers,
         _without_start_delays_tiles_keep_step,
+        _only_elastic_tiles_drift,
         _hycube_can_encode,
     )
     for check in checks:

@@ -153,10 +153,20 @@ class Restrictions(Section):
     register_operands: dict[Opcode, Annotated[Count, Field(ge=0, le=2)]] = {}
 
 
+class Drift(Section):
+    """How an elastic array's tiles run, for counting its cycles."""
+
+    link_depth: Count = Field(default=2, ge=2, le=1024)
+    skips_empty_slots: bool = False
+    moves_run_apart: bool = False
+    launch_by_ring: bool = False
+
+
 class Energy(Section):
     """In pJ."""
 
     operations: dict[Name, Figure] = {}
+    false_share: Annotated[Figure, Field(le=1)] = 1
     hop: Figure | None = None
     register_read: Figure | None = None
     register_write: Figure | None = None
@@ -221,6 +231,7 @@ class Description(Section):
     tiles: list[TileChange] = []
     links: list[LinkChange] = []
     execution: Annotated[str, _one_of("lock_step", "elastic")] = "lock_step"
+    drift: Drift | None = None
     restrictions: Restrictions = Restrictions()
     machine_files: Annotated[bool | str, BeforeValidator(_machine)] = False
     opcode_names: dict[Opcode, MachineOpcode] = {}

@@ -55,6 +55,11 @@ class Target:
         return max(self.shortages, key=self.shortages.__getitem__, default=None)
 
     @staticmethod
+    def of_fitted(graph: Graph, fabric: Fabric, custom: Sequence[Behaviour]) -> "Target":
+        problem = Problem(graph, fabric)
+        return Target(problem, lower_bounds(problem), custom)
+
+    @staticmethod
     def of(graph: Graph, fabric: Fabric) -> "Target":
         """Takes each custom operation that lowers the bound, or else the pipeline's depth or the graph's size."""
         array = fabric.array
@@ -62,8 +67,7 @@ class Target:
         usable = [each for each in array.custom.values() if each.name in array.opcodes and graph.executable]
 
         def using(custom: list[Behaviour]) -> Target:
-            problem = Problem(fit(graph, array, custom), fabric)
-            return Target(problem, lower_bounds(problem), custom)
+            return Target.of_fitted(fit(graph, array, custom), fabric, custom)
 
         try:
             best = using([])

@@ -16,7 +16,7 @@ class Waveform:
     def __init__(self, file: TextIO, programs: Sequence[TileProgram]) -> None:
         self.writer, self.programs = VCDWriter(file, timescale="1 ns", date=""), programs
         self.signals = [self._signals(position, program) for position, program in enumerate(programs)]
-        self.has_returned = False
+        self.has_returned, self.last_cycle = False, -1
 
     def _signals(self, position: int, program: TileProgram) -> dict[int, list[Any]]:
         signals = {}
@@ -34,12 +34,14 @@ class Waveform:
     def watch(self, position: int, start: int) -> Observer:
         """For one run of a configuration."""
         program, signals, self.has_returned = self.programs[position], self.signals[position], False
+        start = max(start, self.last_cycle + 1)  # an elastic array may finish before its schedule does
 
         def observe(node: int, iteration: int, value: Payload | None, address: int | None) -> None:
             if not self.has_returned:
                 each, shown = program.operations[node], [0] if value is None else [1, value, address]
+                self.last_cycle = start + each.time + iteration * program.ii
                 for signal, level in zip(signals[node], shown, strict=False):
-                    self.writer.change(signal, start + each.time + iteration * program.ii, level)
+                    self.writer.change(signal, self.last_cycle, level)
                 self.has_returned = value is not None and each.opcode in RETURNS
 
         return observe

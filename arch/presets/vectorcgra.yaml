@@ -7,6 +7,7 @@ data_width: 32
 narrow_types: false
 long_substitutes: true
 execution: elastic
+drift: {link_depth: 2, moves_run_apart: true, launch_by_ring: true}
 machine_files: true
 machine_opcodes: [ADD, SUB, MUL, SHL, AND, OR, NOT, ICMP_EQ, ICMP_SLT, SEL, CONSTANT, PHI, PHI_START, GRANT_ONCE,
   GRANT_PREDICATE, LOAD, STORE, RETURN_VALUE, RETURN_VOID]

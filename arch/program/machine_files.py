@@ -51,9 +51,6 @@ def bound_text(program: TileProgram, array: Array, bind: Callable[[Immediate, st
     if array.is_elastic and array.restrictions.accesses_hold_their_tile:
         program = _with_no_access_last(program)
     word, ii = f"i{array.description.data_width}", program.ii
-    earliest: dict[tuple[int, int], int] = {}
-    for each in program.instructions:
-        earliest[each.tile] = min(each.time, earliest.get(each.tile, each.time))
 
     def bound(each: Instruction) -> Instruction:
         sources = tuple(
@@ -62,8 +59,7 @@ def bound_text(program: TileProgram, array: Array, bind: Callable[[Immediate, st
             else source
             for source, type_ in zip(each.sources, source_types(each), strict=False)
         )
-        # Elastic tiles wait for their first tokens anyway, so each can count its delays from its own start.
-        time = each.time - earliest[each.tile] // ii * ii if array.is_elastic else each.time
+        time = each.time - program.first_rounds[each.tile] * ii if array.is_elastic else each.time
         assert each.is_move or not array.machine_lacks(each.opcode), f"the machine lacks {each.opcode}"
         opcode = each.opcode if each.is_move else array.machine_name(each.opcode)
         return replace(each, opcode=opcode, sources=sources, time=time, is_typed=False)

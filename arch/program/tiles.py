@@ -132,6 +132,12 @@ class TileProgram:
     def operations(self) -> dict[int, Instruction]:
         return {instruction.id: instruction for instruction in self.instructions if not instruction.is_move}
 
+    @cached_property
+    def first_rounds(self) -> dict[Position, int]:
+        """In which each tile first does anything. An elastic one waits for its tokens, so it may count from there."""
+        latest_first = sorted(self.instructions, key=lambda each: -each.time)
+        return {each.tile: each.time // self.ii for each in latest_first}
+
     @property
     def length(self) -> int:
         """Cycles from the first operation of an iteration to its last."""

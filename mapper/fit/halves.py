@@ -12,8 +12,8 @@ from cgra_map.dfg import scalars
 from cgra_map.dfg.graph import Immediate
 from cgra_map.dfg.operations import OPERATIONS, Trait
 from cgra_map.dfg.scalars import BOOL
-from cgra_map.mapper.fit.rewrite import New, Term, new
-from cgra_map.mapper.fit.substitutes import constant_of, high_product
+from cgra_map.mapper.fit.rewrite import New, Term, constant_of, new
+from cgra_map.mapper.fit.substitutes import high_product
 
 
 class Pair(NamedTuple):

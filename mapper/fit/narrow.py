@@ -15,10 +15,10 @@ from cgra_map.dfg.graph import Graph, Immediate, Node, Order, Use
 from cgra_map.dfg.lower.orders import needed_orders
 from cgra_map.dfg.operations import LOADS, OPERATIONS, RESIZES, RETURNS, STORES
 from cgra_map.mapper.fit.halves import Halves, Pair
-from cgra_map.mapper.fit.rewrite import New, Term, as_new, has_effect, node_for, rewritten
+from cgra_map.mapper.fit.rewrite import COPY, New, Term, as_new, has_effect, node_for, without_copies
 from cgra_map.mapper.fit.substitutes import in_simpler_operations, plus
 
-_COPY, _IMPOSSIBLE = "copy", "impossible"  # opcodes that do not outlive this pass
+_IMPOSSIBLE = "impossible"  # an opcode that does not outlive this pass
 _WORD_BY_WORD = {"phi", "phi_start", "grant_once", "grant_predicate", "constant", "sel"}
 _NO_WORD = New(_IMPOSSIBLE, scalars.WORD, scalars.WORD, ())
 
@@ -128,7 +128,7 @@ class _Halver:
         if at or node.exact_bits > self.halves.bits or not isinstance(term, New) or term.opcode != node.opcode:
             # What the next halving finds here may need all its bits.
             like = replace(like, exact_bits=self.halves.bits, has_natural_operands=False)
-        term = term if isinstance(term, New) else self.halves.op(_COPY, term)
+        term = term if isinstance(term, New) else self.halves.op(COPY, term)
         self.graph.nodes[number] = node_for(self.graph, term, like)
         self.origins |= dict.fromkeys([number, *range(before, len(self.graph.nodes))], node)
 
@@ -178,7 +178,7 @@ class _Halver:
                 raise self.refusal(self.origins[number])
         if not graph.nodes.keys().isdisjoint(self.high.values()):
             graph.orders = needed_orders(graph, self.orders())
-        return rewritten(graph, lambda node: node.operands[0] if node.opcode == _COPY else node)
+        return without_copies(graph)
 
 
 def narrowed(graph: Graph, array: Array) -> Graph:

@@ -17,6 +17,7 @@ from cgra_map.mapper.fit import patterns, start, widths
 from cgra_map.mapper.fit.narrow import narrowed
 from cgra_map.mapper.fit.substitutes import mirrored, missing_operation, with_substitutes, with_the_arrays_signs
 from cgra_map.mapper.fit.subwords import in_whole_words
+from cgra_map.mapper.fit.word_addresses import word_addressed
 
 # Morpher's CLT, CGT, DIV, SELECT and SEXT, as they are read.
 _HYCUBE_UNITS = {"icmp_slt": "icmp_ult", "icmp_sgt": "icmp_ugt", "sdiv": "udiv", "sel": "phi", "sext": "ashr"}
@@ -98,7 +99,7 @@ def _place_constants(graph: Graph, array: Array) -> None:
 
 
 def fitting_passes(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> Iterator[tuple[str, Graph]]:
-    """The graph after each pass. `custom` has the custom operations to use wherever they match."""
+    """The graph after each pass, up to `finished`. `custom` has the custom operations to use wherever they match."""
     graph, description = replace(graph, nodes=dict(graph.nodes)), array.description
     for behaviour in custom:
         yield "custom-operation", (graph := patterns.with_custom_operation(graph, behaviour))
@@ -112,8 +113,18 @@ def fitting_passes(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> I
     if not description.narrow_types:
         yield "widened", (graph := widths.widened(graph, array))
     if description.memory.addressing == "word":
-        yield "word-addressed", (graph := widths.word_addressed(graph, array))
-    yield "substituted", (graph := with_substitutes(patterns.with_optional_units(graph, array), array))
+        yield "word-addressed", (graph := word_addressed(graph, array))
+    yield "substituted", with_substitutes(patterns.with_optional_units(graph, array), array)
+
+
+def computable(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> Graph:
+    *_, (_, graph) = fitting_passes(graph, array, custom)
+    return graph
+
+
+def finished(graph: Graph, array: Array) -> Graph:
+    """A computable graph with its start, its end and its constants as the array needs them."""
+    graph = replace(graph, nodes=dict(graph.nodes))
     if not array.restrictions.start_delays:
         graph = start.with_one_start(graph)
     if array.restrictions.returns_through_memory:
@@ -121,7 +132,7 @@ def fitting_passes(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> I
     _place_constants(graph, array)
     if not array.restrictions.start_delays:
         start.order_after_the_start(graph)
-    yield "fitted", graph.renumbered()
+    return _checked(graph.renumbered(), array)
 
 
 def _as_on_hycube(node: Node) -> Node:
@@ -131,9 +142,13 @@ def _as_on_hycube(node: Node) -> Node:
 
 def fit(graph: Graph, array: Array, custom: Sequence[Behaviour] = ()) -> Graph:
     if graph.executable:
-        *_, (_, graph) = fitting_passes(graph, array, custom)
-    elif array.description.machine_files == "hycube":
+        return finished(computable(graph, array, custom), array)
+    if array.description.machine_files == "hycube":
         graph = replace(graph, nodes={number: _as_on_hycube(node) for number, node in graph.nodes.items()})
+    return _checked(graph, array)
+
+
+def _checked(graph: Graph, array: Array) -> Graph:
     for node in graph.nodes.values():
         if node.opcode in OPERATIONS and node.opcode not in array.opcodes:
             raise missing_operation(node, array)

@@ -1,6 +1,6 @@
 """Copies a graph node by node, with each replaced by whatever a rule makes of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from cgra_map.dfg import scalars
@@ -22,6 +22,8 @@ class New:
 Term = New | Operand
 Rule = Callable[[Node], Term | Node]
 
+COPY = "copy"  # an opcode that `without_copies` removes
+
 
 def new(opcode: str, type_: str, *operands: Term | int | float) -> New:
     """`type_` is that of the operands; a compare's result is a Boolean."""
@@ -29,6 +31,10 @@ def new(opcode: str, type_: str, *operands: Term | int | float) -> New:
         Immediate(scalars.to_bits(each, type_)) if isinstance(each, int | float) else each for each in operands
     )
     return New(opcode, BOOL if opcode[1:4] == "cmp" or opcode == "not" else type_, type_, terms)
+
+
+def constant_of(term: Term) -> int | None:
+    return term.number if isinstance(term, Immediate) and term.symbol is None else None
 
 
 def as_new(node: Node) -> New:
@@ -104,3 +110,16 @@ def rewritten(graph: Graph, rule: Rule) -> Graph:
         result.orders.append(Order(before.node, after.node, order.distance))
     result.drop_unused([n for n, node in result.nodes.items() if has_effect(node)] + [o.before for o in result.orders])
     return result
+
+
+def without_copies(graph: Graph) -> Graph:
+    return rewritten(graph, lambda node: node.operands[0] if node.opcode == COPY else node)
+
+
+def with_terms(graph: Graph, terms: Mapping[int, Term]) -> Graph:
+    """In place of these nodes."""
+    graph = replace(graph, nodes=dict(graph.nodes))
+    for number, term in terms.items():
+        node = graph.nodes[number]
+        graph.nodes[number] = node_for(graph, term if isinstance(term, New) else new(COPY, node.type, term), node)
+    return without_copies(graph)

@@ -11,9 +11,10 @@ from cgra_map.dfg.graph import Graph, Immediate, Node, Use
 from cgra_map.dfg.operations import INVERSE_TEST, LOADS, OPERATIONS, STORES
 from cgra_map.dfg.scalars import BOOL
 from cgra_map.mapper.fit import bitwise
-from cgra_map.mapper.fit.rewrite import New, Term, as_new, new, rewritten
+from cgra_map.mapper.fit.rewrite import New, Term, as_new, constant_of, new, rewritten
 
 _DEPTH = 5
+_LONG = 100  # the cost of an operation that is made bit by bit, where one that the array has costs 2
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _TWINS = {f"icmp_s{test}": f"icmp_u{test}" for test in _MIRRORED} | {"sdiv": "udiv", "srem": "urem", "ashr": "lshr"}
 _TWINS |= {"smin": "umin", "smax": "umax"}
@@ -22,10 +23,6 @@ _TWINS |= {unsigned: signed for signed, unsigned in _TWINS.items()}
 
 class LackingError(UnsupportedError):
     """The array has no way to do an operation."""
-
-
-def constant_of(term: Term) -> int | None:
-    return term.number if isinstance(term, Immediate) and term.symbol is None else None
 
 
 def mirrored(op: str) -> str:
@@ -187,17 +184,6 @@ def _accesses(term: New, array: Array) -> Iterator[Term]:
     yield New(term.opcode.removesuffix("_indexed"), term.type, term.type, (*value, base))
 
 
-def _long_substitutes(op: str, t: str, a: Term, b: Term, array: Array) -> Iterator[Term]:
-    amount = constant_of(b)
-    if op == "udiv" and amount is None:
-        yield bitwise.quotient(t, a, b)
-    if op in ("lshr", "ashr") and array.opcodes.isdisjoint({"lshr", "ashr"}):
-        if amount is not None:
-            yield bitwise.shifted_by_constant(t, a, amount % scalars.width(t), signed=op == "ashr")
-        elif op == "lshr":
-            yield bitwise.shifted(t, a, b)
-
-
 def in_simpler_operations(term: New) -> Term:
     """A division, extreme, absolute value or change of sign, from operations that can be done word by word."""
     op, t, a, b = term.opcode, term.type, term.operands[0], term.operands[-1]
@@ -206,7 +192,7 @@ def in_simpler_operations(term: New) -> Term:
     if op == "abs":
         return _negated_if(t, a, new("ashr", t, a, scalars.width(t) - 1))
     by_constant = () if (k := constant_of(b)) is None else _by_constant(op, t, a, k, data_width=0)
-    return next(chain(by_constant, _of_two(op, t, a, b)), None) or bitwise.quotient(t, a, b)
+    return next(chain(by_constant, _of_two(op, t, a, b)), None) or bitwise.quotient(t, a, b, scalars.width(t))
 
 
 def _substitutes(term: New, array: Array) -> Iterator[Term]:
@@ -223,8 +209,6 @@ def _substitutes(term: New, array: Array) -> Iterator[Term]:
         if (constant := constant_of(b)) is not None and not scalars.is_float(t):
             yield from _by_constant(op, t, a, constant, array.description.data_width)
         yield from _of_two(op, t, a, b)
-        if array.description.long_substitutes:
-            yield from _long_substitutes(op, t, a, b, array)
     elif op == "not":
         yield new("icmp_eq", term.source, a, 0)
         if term.source == BOOL:
@@ -250,7 +234,7 @@ def _can_run(term: New | Node, array: Array) -> bool:
     has_immediate = any(isinstance(each, Immediate) for each in term.operands)
     if term.opcode == "icmp_eq" and array.restrictions.equal_takes_first_predicate and not has_immediate:
         return False
-    return term.opcode in array.opcodes
+    return term.opcode in array.opcodes or bitwise.is_made_bit_by_bit(term, array)
 
 
 class _Chooser:
@@ -264,7 +248,8 @@ class _Chooser:
         seen.add(id(term))
         immediates = [at for at, each in enumerate(term.operands) if isinstance(each, Immediate)]
         misplaced = sum(not self.array.takes_immediate(term.opcode, at, len(term.operands)) for at in immediates)
-        return 2 + misplaced + sum(self.cost(each, seen) for each in term.operands)
+        own = 2 if term.opcode in self.array.opcodes else _LONG
+        return own + misplaced + sum(self.cost(each, seen) for each in term.operands)
 
     def available(self, term: Term, depth: int) -> Term | None:
         """The cheapest form that has only the array's operations, and is at most `depth` substitutions away."""
@@ -320,7 +305,7 @@ def with_the_arrays_signs(graph: Graph, array: Array) -> Graph:
     return replace(graph, nodes={number: chosen(node) for number, node in graph.nodes.items()})
 
 
-def with_substitutes(graph: Graph, array: Array) -> Graph:
+def _substituted(graph: Graph, array: Array) -> Graph:
     if all(_can_run(node, array) for node in graph.nodes.values()):
         return graph
     chooser = _Chooser(array)
@@ -342,3 +327,9 @@ def with_substitutes(graph: Graph, array: Array) -> Graph:
 
     graph = rewritten(graph, substitute)
     return rewritten(graph, without_negated_condition)
+
+
+def with_substitutes(graph: Graph, array: Array) -> Graph:
+    graph = _substituted(graph, array)
+    longer = bitwise.bit_by_bit(graph, array)
+    return graph if longer is graph else _substituted(longer, array)

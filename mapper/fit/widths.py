@@ -1,4 +1,4 @@
-"""Fits values and addresses to the array's data path: widens them, and counts words."""
+"""Widens narrow values to the array's data path."""
 
 from cgra_map.arch.array import Array
 from cgra_map.dfg import scalars
@@ -47,36 +47,3 @@ def widened(graph: Graph, array: Array) -> Graph:
         return new("and", word, result, scalars.mask(node.type)) if can_overflow and is_narrow(node.type) else result
 
     return rewritten(graph, widen)
-
-
-def word_addressed(graph: Graph, array: Array) -> Graph:
-    """A buffer's name then stands for a word address. Addresses that the kernel computes with stay in bytes."""
-    unit, word = array.address_unit, f"i{array.description.data_width}"
-    shift = unit.bit_length() - 1
-
-    def in_bytes(operand: Operand) -> Term:
-        if isinstance(operand, Immediate) and operand.symbol in graph.buffers:
-            start = new("shl", word, Immediate(0, operand.symbol), shift)
-            return new("add", word, start, operand.number) if operand.number else start
-        return operand
-
-    def in_words(address: Term) -> Term:
-        capacity = array.capacity
-        if not capacity or not array.opcodes.isdisjoint({"lshr", "ashr"}):
-            return new("lshr", word, address, shift)
-        # A right shift is then made bit by bit, so the bits that no address has are shifted out first.
-        unused = max(0, scalars.width(word) - (capacity - 1).bit_length())
-        return new("lshr", word, new("shl", word, address, unused), unused + shift)
-
-    def convert(node: Node) -> Term | Node:
-        operands = list(map(in_bytes, node.operands))
-        if node.opcode in LOADS | STORES:
-            base = node.operands[at := int(node.opcode in STORES)]
-            operands[at] = (
-                Immediate(base.number // unit, base.symbol)
-                if isinstance(base, Immediate) and base.symbol in graph.buffers
-                else in_words(operands[at])
-            )
-        return New(node.opcode, node.type, node.source, tuple(operands))
-
-    return rewritten(graph, convert)

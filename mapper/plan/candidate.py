@@ -115,11 +115,15 @@ class Mapped:
         """A stage gets a long last try if one cycle less of II would save this share of all the cycles."""
         candidate, solutions = self.candidate, []
         for stage, target, solution in zip(candidate.variant.stages, candidate.targets, self.solutions, strict=True):
-            solutions.append(search.lower(target, solution, stage.ticks(candidate.counts) >= share * self.cycles))
+            matters = stage.ticks(candidate.counts) >= share * self.cycles
+            has_use_for_ii = stage.loops or len(self.solutions) == 1
+            solutions.append(search.lower(target, solution, matters) if has_use_for_ii else solution)
         return Mapped(candidate, solutions)
 
     def polished(self, search: Search, share: float = _WORTH_POLISHING) -> "Mapped":
+        """With a `share` of 0, a lone configuration is always polished."""
         candidate, solutions = self.candidate, []
+        share = share if len(self.solutions) == 1 else _WORTH_POLISHING
         for stage, target, solution in zip(candidate.variant.stages, candidate.targets, self.solutions, strict=True):
             effort = max(1, target.problem.size / _QUICK_TO_POLISH)
             length, runs = solution.program.length, stage.runs(candidate.counts)

@@ -68,7 +68,7 @@ class Improver:
         return form
 
     def _tiled(self, tilings: TilingSearch, to_beat: float) -> Mapped | None:
-        tilings.lower_the_best()
+        tilings.lower_the_best(to_beat)
         mapped = tilings.best_mapping(to_beat)
         return mapped and mapped.polished(self.search)
 

@@ -9,13 +9,15 @@ from cgra_map.dfg.ir.tree import nests_in
 from cgra_map.dfg.loops.tiling import Step, Tiling, unrolled
 from cgra_map.dfg.loops.variants import Part
 from cgra_map.mapper.fabric import Fabric
-from cgra_map.mapper.plan.candidate import Candidate, Mapped, first_mapping
+from cgra_map.mapper.plan.candidate import Candidate, Mapped
+from cgra_map.mapper.plan.once import loops_fit, mapping_in_slices
 from cgra_map.mapper.plan.workload import Workload
 from cgra_map.mapper.reasons import CutShortError, NoMappingError, too_big
 from cgra_map.mapper.search import Search
 
-_COMFORTABLE = 0.6  # the share of the control memory beyond which code outside loops is cut up
+_COMFORTABLE = 0.6  # the share of the control memory up to which two parts may share it
 _MOST_FAILURES = 3  # of forms that fit the bounds, and yet were not mapped
+_MOST_VALUES = 400  # in one stretch of code outside loops, so that its accesses are quick to order
 MAX_CONFIGURATIONS = 1024
 
 
@@ -34,48 +36,41 @@ def is_comfortable(candidate: Candidate) -> bool:
     return all(target.fits and target.bounds.ii <= _COMFORTABLE * target.highest_ii for target in candidate.targets)
 
 
-def _straight_code_fits(candidate: Candidate) -> bool:
-    stages = zip(candidate.variant.stages, candidate.targets, strict=True)
-    return all(target.fits for stage, target in stages if not stage.loops)
-
-
 def _spread_forms(part: Part, fabric: Fabric, workload: Workload, copies: int) -> Iterator[Candidate]:
-    """With ever more of the loops repeated, from the outside in; each also with its other code cut off and cut up."""
+    """With ever more of the loops repeated, from the outside in; each also with its other code cut off."""
     depths = [len(nest) for nest in nests_in(part.program.body)]
-    room = int(_COMFORTABLE * len(fabric.tiles) * fabric.array.description.control_words)
     for depth in range(1 + (max(depths, default=0) if copies == 1 else 0)):
         tiling = unrolled(part.program.body, copies)
         if depth:
             tiling = Tiling(tuple(Step(is_repeated=each <= depth) for each in depths))
             yield Candidate.of(part.lower(tiling), fabric, workload)
-        most = room
-        while most := most // 2:
-            yield (candidate := Candidate.of(part.lower(replace(tiling, most_values=most)), fabric, workload))
-            if _straight_code_fits(candidate) and not candidate.fits:
-                break  # it is a loop that is too big
+        yield Candidate.of(part.lower(replace(tiling, most_values=_MOST_VALUES)), fabric, workload)
+
+
+def _loop_shapes(candidate: Candidate) -> list[tuple[int, int]]:
+    stages = zip(candidate.variant.stages, candidate.targets, strict=True)
+    return [(target.problem.size, target.problem.depth) for stage, target in stages if stage.loops]
 
 
 def plain_mapping(search: Search, part: Part, fabric: Fabric, workload: Workload, copies: int = 1) -> Mapped:
-    whole, failures = one_configuration(part, fabric, workload, copies), []
+    whole = one_configuration(part, fabric, workload, copies)
+    failures: dict[tuple[tuple[int, int], ...], str] = {}
 
     def forms() -> Iterator[Candidate]:
-        if part.loops or is_comfortable(whole):
-            yield whole
+        yield whole
         with suppress(UnsupportedError):  # the array cannot keep some value in memory
             yield from _spread_forms(part, fabric, workload, copies)
-        if not part.loops and not is_comfortable(whole):
-            yield whole
 
     for candidate in forms():
-        if candidate.fits and len(candidate.targets) <= MAX_CONFIGURATIONS:
+        shapes = tuple(_loop_shapes(candidate))
+        is_worth_trying = shapes not in failures and (len(failures) < _MOST_FAILURES or not shapes)
+        if is_worth_trying and loops_fit(candidate) and len(candidate.targets) <= MAX_CONFIGURATIONS:
             try:
-                return first_mapping(search, candidate)
+                return mapping_in_slices(search, candidate)
             except CutShortError:
                 raise
-            except NoMappingError as error:
-                failures.append(str(error))
+            except (NoMappingError, UnsupportedError) as error:
+                failures[shapes] = str(error)
         search.stop_if_spent(part.interface.function)
-        if len(failures) >= _MOST_FAILURES:
-            break
-    reason = failures[0] if failures else too_big(whole.targets[0])
+    reason = next(iter(failures.values()), None) or too_big(whole.targets[0])
     raise NoMappingError(f"{reason}; or lower --unroll" if copies > 1 else reason)

@@ -23,6 +23,7 @@ _MOST_LOWERED = 8
 _LOWERED_PER_SLOT = 5  # operations in all the graphs that are lowered to choose among
 _FEWEST_LOWERED = 3
 _CLOSE = 1.03  # a tiling that the model puts within this of the best so far is worth lowering
+_HOPELESS = 2  # times the cycles to beat; once it has seen a graph, the model is not so far out
 _WORTHWHILE = 0.98  # a tiling has to promise at most this share of the plain form's cycles
 _CROWDED = 0.96  # after a second failure, the next try asks for this share of the slots, and then for ever fewer
 _MOST_FAILURES = 10
@@ -69,11 +70,13 @@ class TilingSearch:
             choices.stages[0].learn(steps, candidate.targets[0])
         return candidate
 
-    def lower_next(self) -> Candidate | None:
+    def lower_next(self, to_beat: float) -> Candidate | None:
         """The model's best tiling that has not been tried. It learns from the graphs."""
         if not (untried := self._untried()) or self.search.budget.is_spent():
             return None
-        _, choices, choice = untried
+        cycles, choices, choice = untried
+        if self.tried and cycles > _HOPELESS * to_beat:
+            return None
         self.tried.add((choices, choice))
         tiling = choices.tiling(choice)
         self.search.report(f"tiling {' x '.join(str(step.factor) for step in tiling.steps)}")
@@ -83,7 +86,7 @@ class TilingSearch:
                 forms.append(Candidate.of(self.part.lower(replace(tiling, apart=True)), self.fabric, self.workload))
         except UnsupportedError:  # its guards need an operation that this array lacks
             self.refusals += 1
-            return self.lower_next() if self.refusals < _MOST_LOWERED else None
+            return self.lower_next(to_beat) if self.refusals < _MOST_LOWERED else None
         self.rankings[choices] = choices.ranked()
         self.candidates += [each for each in forms if each.fits]
         return forms[0]
@@ -92,13 +95,13 @@ class TilingSearch:
         lowered = [choices.cycles(choice) for choices, choice in self.tried]
         return bool((untried := self._untried()) and untried[0] < _CLOSE * min(lowered, default=math.inf))
 
-    def lower_the_best(self) -> None:
+    def lower_the_best(self, to_beat: float) -> None:
         slots = min(self.room.tiles * self.room.description.control_words, _MOST_OPERATIONS // 3)
         allowance = _LOWERED_PER_SLOT * slots
         for count in range(_MOST_LOWERED):
             if self.candidates and count >= _FEWEST_LOWERED and (allowance <= 0 or not self._is_promising()):
                 return
-            if not (candidate := self.lower_next()):
+            if not (candidate := self.lower_next(to_beat)):
                 return
             allowance -= candidate.size
 
@@ -110,14 +113,14 @@ class TilingSearch:
             promise = attempts.promise(best) if best else math.inf
             self.has_failed = bool(attempts.failures) or promise == math.inf
             if not best or promise > to_beat * _WORTHWHILE:
-                if not self.has_failed or not self.lower_next():
+                if not self.has_failed or not self.lower_next(to_beat):
                     break
                 attempts.failures += 1
             elif mapped := attempts.advance(self.search, best):
                 return mapped
             elif attempts.promise(best) == math.inf:
                 self.rankings = {choices: choices.ranked() for choices in self.depths}
-                self.lower_next()
+                self.lower_next(to_beat)
         return None
 
 

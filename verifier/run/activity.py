@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from cgra_map.arch.program.tiles import Port, PortRegister, Register, TileProgram
-from cgra_map.dfg.operations import LOADS
+from cgra_map.dfg.operations import LOADS, STORES
 from cgra_map.verifier.run.simulate import Simulation
 
 _REGISTERS = (Register, PortRegister)
@@ -28,5 +28,6 @@ def count_activity(programs: Sequence[TileProgram], simulation: Simulation) -> d
             counts["register_writes"] += sum(isinstance(place, _REGISTERS) for place in written) * run.iterations
             counts["hops"] += sum(isinstance(place, Port) for place in (written if is_sent else read)) * run.iterations
         for node, firings in run.firings.items():
-            counts["loads" if program.operations[node].opcode in LOADS else "stores"] += firings
+            counts["loads"] += firings * (program.operations[node].opcode in LOADS)
+            counts["stores"] += firings * (program.operations[node].opcode in STORES)
     return dict(counts)

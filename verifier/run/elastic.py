@@ -14,6 +14,7 @@ from cgra_map.dfg.scalars import Payload
 from cgra_map.verifier.run.firing import Code, Firing, RunError
 from cgra_map.verifier.run.memory import Memory
 from cgra_map.verifier.run.rounds import steps_of
+from cgra_map.verifier.run.tokens import traffic_of
 
 _QUEUE_DEPTH = 2
 _LATEST_START = 60
@@ -27,15 +28,9 @@ def _variable(place: Place, side: str) -> str:
 
 def _write_group(code: Code, group: list[Instruction], ii: int, rebase: int) -> None:
     """Takes the group's tokens and sends its results all at once, or waits."""
-    takes: dict[str, int] = {}
-    sends: dict[str, int] = {}
-    for each in group:
-        delay = each.time // ii - rebase
-        for position, source in enumerate(each.sources):
-            if isinstance(source, Port):
-                first = delay + (each.opcode in ("phi_start", "phi_const") and position == 1)
-                takes[_variable(source, "in")] = min(first, takes.get(_variable(source, "in"), first))
-        sends |= {_variable(place, "out"): delay for place in each.destinations if isinstance(place, Port)}
+    traffic = traffic_of(group, ii, rebase)
+    takes = {f"in_{port}": first for port, first in traffic.takes.items()}
+    sends = {f"out_{port}": first for port, first in traffic.sends.items()}
     ready = [f"(r < {first} or {queue})" for queue, first in takes.items()]
     ready += [f"(r < {first} or len({queue}) < {_QUEUE_DEPTH})" for queue, first in sends.items()]
     code.lines.append(f"while not ({' and '.join(ready) or True}): yield False")
@@ -63,7 +58,7 @@ def _tile(
 ) -> Iterator[Any]:
     groups = [group for (position, _), group in program.groups.items() if position == tile]
     code = Code(memory, lambda node, iteration: f"{program.operations[node]} in iteration {iteration}, under stalls,")
-    rebase = min(each.time // program.ii for group in groups for each in group)
+    rebase = program.first_rounds[tile]
     for group in groups:
         _write_group(code, group, program.ii, rebase)
     ends = {f"in_{link.arrives_by}": queue for link, queue in queues.items() if link.target == tile}

@@ -10,13 +10,15 @@ from cgra_map.verifier.run.simulate import Simulation
 
 
 def estimate_energy(array: Array, programs: Sequence[TileProgram], simulation: Simulation) -> dict[str, float]:
-    """In pJ, by where it goes. A false operation costs as much as a true one, but a false access reaches no memory."""
+    """In pJ, by where it goes. A false operation costs `false_share` of a true one, and a false access reaches no memory."""
     each, counts, operations = energies_of(array), count_activity(programs, simulation), 0.0
     for program, run in zip(programs, simulation.totals, strict=True):
         for operation in program.operations.values():
             # A compare or a cast works on the wider of its two types.
             types = operation.type, operation.source_type
-            operations += run.iterations * max(operation_energy(array, operation.opcode, type_) for type_ in types)
+            true = min(run.iterations, run.firings[operation.id])
+            firings = true + (run.iterations - true) * array.description.energy.false_share
+            operations += firings * max(operation_energy(array, operation.opcode, type_) for type_ in types)
     return {
         "operations": operations,
         "links": counts["hops"] * each.hop,

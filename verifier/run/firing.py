@@ -9,6 +9,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cgra_map.arch.schema import Description
 from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import CgraError, Location
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 Observer = Callable[[int, int, Payload | None, int | None], None]  # node, iteration, result or stored value, address
 
 _PLAIN_ARRAY = Description(rows=1, columns=1)
+_LOGGED_ACCESSES = 1 << 22
 _JUNK = 0x4545_4545_4545_4545  # for a false value that a machine makes true, so that a program which uses it goes wrong
 
 
@@ -99,6 +103,8 @@ class Code:
     constants: dict[str, Any] = field(default_factory=dict)  # for this memory
     sums: dict[str, str] = field(default_factory=dict)  # of constants, each with its name
     accesses: dict[int, Firing] = field(default_factory=dict)
+    counted: list[int] = field(default_factory=list)  # the nodes whose true firings are counted, in `n<node>`
+    log: NDArray[np.uint16] = field(default_factory=lambda: np.zeros((1, 1), np.uint16))  # see `log_banks`
     units: dict[str, "Routine"] = field(default_factory=dict)
     returns: str = scalars.WORD
     _bindings: dict[object, tuple[str, Callable[[Memory], Payload]]] = field(default_factory=dict)
@@ -162,7 +168,6 @@ class Code:
         lines = [
             f"{address} = {reached} & {(1 << self._description.data_width) - 1}",
             f"if not {self._is_inside(firing)}: overrun({address}, {node}, r - {firing.delay})",
-            f"n{node} += 1",
         ]
         if is_store:
             return [*lines, f"{value} = {names[0]}", *stored(value, address, firing.type)]
@@ -256,6 +261,9 @@ class Code:
             *(f" {line}" for line in body),
             f"else: {result} = None",
         ]
+        if firing.opcode in LOADS | STORES or self._description.energy.false_share < 1:
+            self.counted.append(firing.node)
+            self.lines.append(f"if {result} is not None: n{firing.node} += 1")
         if self.observer:
             arguments = f"{firing.node}, r - {firing.delay}, {result}, p{firing.node}"
             self.lines.append(f"if r >= {firing.delay}: observe({arguments})")
@@ -275,6 +283,15 @@ class Code:
         ]
         self.temporaries |= conflicts.VARIABLES
         self.lines += conflicts.conflict_lines(listed, banks, interleave)
+
+    def log_banks(self, banks: int, interleave: int) -> None:
+        """At the end of a round: fills its row of `log` with each access's bank, counted from 1, or 0 if it is false."""
+        if columns := len(self.accesses):
+            self.log = np.zeros((_LOGGED_ACCESSES // columns, columns), np.uint16)
+            self.lines.append(f"if r < {len(self.log)}:")
+        for column, node in enumerate(self.accesses):
+            bank = f"0 if v{node} is None else p{node} // {interleave} % {banks} + 1"
+            self.lines.append(f" pack_i16(log, (r * {columns} + {column}) * {self.log.itemsize}, {bank})")
 
     def _raise(self, error: RunError, node: int, iteration: int) -> NoReturn:
         error.node, error.place, error.location = node, self.place_of(node, iteration), self.locations.get(node)

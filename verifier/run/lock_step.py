@@ -153,7 +153,7 @@ class _Round:
             self.code.forbid_overlap(a, b)
         memory = self.array.description.memory
         accesses = [each for each in firings if each.opcode in LOADS | STORES]
-        if memory.banks and len(accesses) > 1:
+        if memory.banks and len(accesses) > 1 and not self.array.drift:
             self.code.count_conflicts(accesses, memory.banks, memory.interleave)
         self.assign_together(self.writes[slot])
 
@@ -167,3 +167,5 @@ def write_round(program: TileProgram, array: Array, code: Code) -> None:
     for slot in range(program.ii):
         round_.write_slot(slot)
     round_.assign_together([(following, name) for name, following in round_.rotating.items()])
+    if array.drift and (memory := array.description.memory).banks:
+        code.log_banks(memory.banks, memory.interleave)

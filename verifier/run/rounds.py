@@ -26,7 +26,7 @@ _LINES_BETWEEN_INTERRUPTS = 200_000_000  # machine code sees no Ctrl-C
 class Run:
     returned: Payload | None
     iterations: int
-    firings: dict[int, int]  # how often each load and store was true
+    firings: dict[int, int]  # how often each of the code's counted nodes was true
     stalls: int  # cycles lost to bank conflicts
 
 
@@ -42,7 +42,7 @@ def _defined(source: list[str], scope: dict[str, Any]) -> Callable[..., Any]:
 
 
 def _counters(code: Code) -> list[str]:
-    return ["iterations", "stalls", *(f"n{node}" for node in code.accesses)]
+    return ["iterations", "stalls", *(f"n{node}" for node in code.counted)]
 
 
 def _sums(code: Code) -> list[str]:
@@ -50,7 +50,13 @@ def _sums(code: Code) -> list[str]:
 
 
 def _python_function(code: Code, after_each_round: str) -> Callable[..., Any]:
-    scope = SCOPE | {"fail": code.fail, "overrun": code.overrun, "holds": holds, "observe": code.observer}
+    scope = SCOPE | {
+        "fail": code.fail,
+        "overrun": code.overrun,
+        "holds": holds,
+        "observe": code.observer,
+        "log": code.log,
+    }
     scope |= {name: routine.function() for name, routine in code.units.items()}
     source = [
         f"def run(memory, regions, {', '.join(['rounds', *code.constants])}):",
@@ -110,7 +116,7 @@ class Rounds:
         raisers: dict[str, Callable[..., Any]] = {"fail": code.fail, "overrun": code.overrun}
         for first in range(rounds.start, rounds.stop, self.rounds_at_once):
             some = range(first, min(first + self.rounds_at_once, rounds.stop))
-            machine.run(code.memory.bytes, code.memory.packed_regions, state, some, raisers)
+            machine.run(code.memory.bytes, code.memory.packed_regions, code.log, state, some, raisers)
             is_over, bits, *counts = state[: 1 + len(self.results), 0].tolist()
             if is_over:
                 return [scalars.from_bits(bits, "f64") if scalars.is_float(code.returns) else bits, *counts]
@@ -137,4 +143,4 @@ class Rounds:
         if not (results := self._results(most_rounds + self.drain + 1)):
             return None
         returned, iterations, stalls, *counts = results
-        return Run(returned, iterations, dict(zip(self.code.accesses, counts, strict=True)), stalls)
+        return Run(returned, iterations, dict(zip(self.code.counted, counts, strict=True)), stalls)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from cgra_map.arch.array import Array
 from cgra_map.arch.program.tiles import TileProgram, successors_of
 from cgra_map.dfg.operations import RETURNS
@@ -37,7 +39,7 @@ class Total:
     iterations: int = 0
     cycles: int = 0
     stalls: int = 0
-    firings: Counter[int] = field(default_factory=Counter)  # how often each load and store was true
+    firings: Counter[int] = field(default_factory=Counter)  # how often loads, stores and some others were true
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,13 @@ class Loaded:
         code = Code(memory, self._place_of, self._observe if is_observed else None, program.locations)
         write_round(program, array, code)
         self.rounds = Rounds(code, drain=program.length // program.ii + 2)
+        self.timer = None
+        if array.drift:
+            from cgra_map.verifier.run.drift import Timer  # Numba is slow to load
+
+            self.timer = Timer(
+                program, array, array.drift, list(code.accesses) if array.description.memory.banks else []
+            )
 
     def _place_of(self, node: int, iteration: int) -> str:
         each = self.program.operations[node]
@@ -83,6 +92,11 @@ class Loaded:
             raise EndlessError(
                 f"the kernel did not return within {most_cycles:,} cycles; raise --max-cycles if it needs more"
             )
+        if self.timer:
+            log = self.rounds.code.log[: self.end.time // ii + run.iterations + self.rounds.drain]
+            cycles = self.timer.cycles(run.iterations, log)
+            run.stalls = max(0, cycles - self.timer.cycles(run.iterations, np.zeros_like(log[:1])))
+            return run, start + cycles
         return run, start + self.end.time + (run.iterations - 1) * ii + run.stalls + 1
 
 

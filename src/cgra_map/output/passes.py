@@ -22,6 +22,7 @@ def _texts(
         yield f"predicated{suffix}", graph_text(stage.graph)
         for name, graph in fitting_passes(stage.graph, array, configuration.custom):
             yield name + suffix, graph_text(graph)
+        yield f"fitted{suffix}", graph_text(configuration.graph)
 
 
 def pass_files(optimised: str, program: Program, configurations: list[Configuration], array: Array) -> dict[str, str]:

@@ -59,7 +59,7 @@ def _is_plain(node: ast.expr) -> bool:
 
 
 class Expressions:
-    """Collects the lines of one function, whose `%memory` is the bytes that it loads and stores."""
+    """Collects the lines of one function, whose `%memory` and `%log` are the bytes that it loads and stores."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
@@ -153,8 +153,8 @@ class Expressions:
         self.begin(after, ending)
         return self.read(result)
 
-    def access(self, type_: str, address: ast.expr, stored: ast.expr | None) -> Term:
-        place = self.value(f"getelementptr i8, ptr %memory, i64 {self.term(address).text}")
+    def access(self, type_: str, memory: ast.expr, address: ast.expr, stored: ast.expr | None) -> Term:
+        place = self.value(f"getelementptr i8, ptr %{ast.unparse(memory)}, i64 {self.term(address).text}")
         is_float = scalars.is_float(type_)
         held, in_memory = "double" if is_float else "i64", _MEMORY_TYPES.get(type_, type_)
         widen, narrow = (
@@ -199,7 +199,7 @@ class Expressions:
         if name in FAILURES:
             return self.failure(call)
         if found := re.fullmatch(r"(un)?pack_(\w+)", name):
-            return self.access(found[2], call.args[1], None if found[1] else call.args[2])
+            return self.access(found[2], call.args[0], call.args[1], None if found[1] else call.args[2])
         if name.startswith("unit"):
             operands = ", ".join(f"i64 {self.word(self.term(each))}" for each in call.args)
             return Term("unsigned", self.value(f"call i64 @{name}({operands})"))

@@ -20,7 +20,7 @@ from cgra_map.verifier.run.routines import Routine
 State = NDArray[np.uint64]
 
 _MOST_ARGUMENTS = 4  # of a call that raises
-_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 4, ctypes.c_int64, ctypes.c_int64)
+_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 5, ctypes.c_int64, ctypes.c_int64)
 _CODE_LEVEL = 1
 
 
@@ -151,7 +151,7 @@ class Machine:
         units: Mapping[str, Routine],
     ) -> None:
         function = _run_function(first_lines, lines)
-        pointers = ", ".join(f"ptr noalias %{name}" for name in ("memory", "state", "regions", "arguments"))
+        pointers = ", ".join(f"ptr noalias %{name}" for name in ("memory", "state", "regions", "log", "arguments"))
         header = f"define i64 @run({pointers}, i64 %first, i64 %beyond)"
         self._engine = _engine(
             "\n".join([helpers(), *map(_unit_text, units, units.values()), function.text(header, [*kept, *constants])])
@@ -173,10 +173,18 @@ class Machine:
         return changed
 
     def run(
-        self, memory: bytearray, regions: bytes, state: State, rounds: range, raisers: Mapping[str, Callable[..., Any]]
+        self,
+        memory: bytearray,
+        regions: bytes,
+        log: NDArray[Any],
+        state: State,
+        rounds: range,
+        raisers: Mapping[str, Callable[..., Any]],
     ) -> None:
         first_byte = ctypes.byref(ctypes.c_char.from_buffer(memory))
-        if failed := self._call(first_byte, state.ctypes.data, regions, self._arguments, rounds.start, rounds.stop):
+        if failed := self._call(
+            first_byte, state.ctypes.data, regions, log.ctypes.data, self._arguments, rounds.start, rounds.stop
+        ):
             call, numbers = self._failures[failed - 1], iter(self._arguments)
             arguments = [each.value if isinstance(each, ast.Constant) else next(numbers) for each in call.args]
             raisers[ast.unparse(call.func)](*arguments)

@@ -1,0 +1,155 @@
+"""Counts the cycles of a run on an array whose tiles do not keep step, from the banks that its accesses reached.
+
+Each tile starts when it is launched, and takes a cycle for a slot once its tokens have come and its links have room. So
+a tile that waits for nothing runs ahead of the schedule, until its links are full. Two loads that the schedule keeps a
+cycle apart can then meet in a bank, which serves them in turn; and if the one that is on time has to wait, so does the
+result.
+
+No values are computed here: they do not depend on timing, and the lock-step run has them.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from cgra_map.arch.array import Array
+from cgra_map.arch.program.tiles import Instruction, Port, TileProgram
+from cgra_map.arch.schema import Drift, Position
+from cgra_map.dfg.operations import RETURNS, STORES
+from cgra_map.verifier.run.firing import RunError
+from cgra_map.verifier.run.tokens import traffic_of
+
+Table = Any  # a NumPy array of records
+Ints = NDArray[np.int64]
+Log = NDArray[np.uint16]
+
+_NONE = -1
+
+
+def _record(*fields: str) -> np.dtype[Any]:
+    return np.dtype([(name, np.int64) for name in fields])
+
+
+# A slot has two steps, its operation and its moves, which may be done in different cycles.
+_STEPS = 2
+_TILE = _record("first_step", "stop_step", "launch", "first_round", "step", "round")
+_STEP = _record("first_token", "stop_token", "access", "is_store", "return_delay")
+_TOKEN = _record("link", "first_round", "change")  # to the link's count: 1 or -1
+
+
+@numba.njit
+def _can_pass(tokens: Table, step: Table, round_: int, queued: Ints, depth: int) -> bool:
+    for at in range(step.first_token, step.stop_token):
+        if round_ >= tokens[at].first_round and not 0 <= queued[tokens[at].link] + tokens[at].change <= depth:
+            return False
+    return True
+
+
+@numba.njit
+def _port_wanted(tile: Table, step: Table, banks: Log) -> int:
+    """Each bank has a port for loads, and one for stores."""
+    if step.access == _NONE:
+        return _NONE
+    bank = np.int64(banks[(tile.round + tile.first_round) % len(banks), step.access])
+    return int(2 * (bank - 1) + step.is_store) if bank else _NONE
+
+
+def _cycles(
+    tiles: Table, steps: Table, tokens: Table, links: int, depth: int, banks: Log, ports: int, last: int
+) -> int:
+    """To the return of iteration `last`, or _NONE on a deadlock."""
+    lanes, last_launch = _STEPS * len(tiles), tiles["launch"].max()
+    is_done, is_ready, wanted = np.zeros(lanes, np.bool_), np.zeros(lanes, np.bool_), np.zeros(lanes, np.int64)
+    queued, winners, turns = np.zeros(links, np.int64), np.full(ports, _NONE), np.zeros(ports, np.int64)
+    cycle = 0
+    while True:
+        cycle += 1
+        for lane in range(lanes):
+            tile = tiles[lane // _STEPS]
+            step, is_due = steps[tile.step + lane % _STEPS], cycle > tile.launch and not is_done[lane]
+            is_ready[lane] = is_due and _can_pass(tokens, step, tile.round, queued, depth)
+            port = _port_wanted(tile, step, banks) if is_ready[lane] else _NONE
+            wanted[lane] = port
+            if port != _NONE and (winners[port] == _NONE or winners[port] < turns[port] <= lane):
+                winners[port] = lane
+        if cycle > last_launch and not is_ready.any():
+            return _NONE
+        for lane in range(lanes):
+            tile, port = tiles[lane // _STEPS], wanted[lane]
+            step = steps[tile.step + lane % _STEPS]
+            if is_ready[lane] and (port == _NONE or winners[port] == lane):
+                if step.return_delay != _NONE and tile.round == step.return_delay + last:
+                    return cycle
+                if port != _NONE:
+                    winners[port], turns[port] = _NONE, lane + 1
+                for at in range(step.first_token, step.stop_token):
+                    queued[tokens[at].link] += tokens[at].change * (tile.round >= tokens[at].first_round)
+                is_done[lane] = True
+            if lane % _STEPS and is_done[lane - 1] and is_done[lane]:
+                is_done[lane - 1] = is_done[lane] = False
+                tile.step += _STEPS
+                if tile.step == tile.stop_step:
+                    tile.step, tile.round = tile.first_step, tile.round + 1
+
+
+_compiled_cycles = numba.njit(nogil=True)(_cycles)
+with suppress(RuntimeError):  # no folder for the cache can be written
+    _compiled_cycles.enable_caching()
+
+
+def _launches(array: Array, drift: Drift, used: list[Position]) -> list[int]:
+    """One packet leaves in each cycle, and takes the shorter way round a ring of the tiles."""
+    if not drift.launch_by_ring:
+        return [0] * len(used)
+    ring = list(array.tiles)
+    arrivals = [sent + min(ring.index(tile), len(ring) - 1 - ring.index(tile)) for sent, tile in enumerate(used)]
+    return [each - min(arrivals) for each in arrivals]
+
+
+class Timer:
+    def __init__(self, program: TileProgram, array: Array, drift: Drift, accesses: list[int]) -> None:
+        """`accesses` are the nodes whose banks are logged, in the order of the log's columns."""
+        self.program, self.array, self.drift, self.accesses = program, array, drift, accesses
+        self.links = {link: at for at, link in enumerate(array.links)}
+        self._steps: list[tuple[int, ...]] = []
+        self._tokens: list[tuple[int, ...]] = []
+        used, tiles = [tile for tile in array.tiles if tile in program.first_rounds], []
+        for tile, launch in zip(used, _launches(array, drift, used), strict=True):
+            first = len(self._steps)
+            for slot in range(program.ii):
+                if (tile, slot) in program.groups or not drift.skips_empty_slots:
+                    self._add_slot(tile, program.groups.get((tile, slot), []))
+            tiles.append((first, len(self._steps), launch, program.first_rounds[tile], first, 0))
+        self.tiles, self.steps = np.array(tiles, _TILE), np.array(self._steps, _STEP)
+        self.tokens = np.array(self._tokens, _TOKEN)
+
+    def _add_slot(self, tile: Position, group: list[Instruction]) -> None:
+        """An operand from a port comes through the crossbar, together with the moves."""
+        reads_a_port = any(isinstance(source, Port) for each in group if not each.is_move for source in each.sources)
+        apart = [each for each in group if each.is_move and self.drift.moves_run_apart and not reads_a_port]
+        self._add_step(tile, [each for each in group if each not in apart])
+        self._add_step(tile, apart)
+
+    def _add_step(self, tile: Position, instructions: list[Instruction]) -> None:
+        ii, first_round, first_token = self.program.ii, self.program.first_rounds[tile], len(self._tokens)
+        takes, sends = traffic_of(instructions, ii, first_round)
+        self._tokens += [(self.links[self.array.incoming[tile, port]], first, -1) for port, first in takes.items()]
+        self._tokens += [(self.links[self.array.outgoing[tile, port]], first, 1) for port, first in sends.items()]
+        access, is_store, return_delay = _NONE, False, _NONE
+        for each in instructions:
+            if not each.is_move and each.id in self.accesses:
+                access, is_store = self.accesses.index(each.id), each.opcode in STORES
+            if each.opcode in RETURNS:
+                return_delay = each.time // ii - first_round
+        self._steps.append((first_token, len(self._tokens), access, is_store, return_delay))
+
+    def cycles(self, iterations: int, banks: Log) -> int:
+        """`banks` has a row for each round, and is used again if the run is longer. See `Code.log_banks`."""
+        tables, ports = (self.tiles.copy(), self.steps, self.tokens), 2 * (self.array.description.memory.banks or 0)
+        cycles = _compiled_cycles(*tables, len(self.links), self.drift.link_depth, banks, ports, iterations - 1)
+        if cycles == _NONE:
+            raise RunError(f"the tiles deadlock with links that hold {self.drift.link_depth}")
+        return int(cycles)
