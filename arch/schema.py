@@ -213,6 +213,7 @@ class Description(Section):
     latency: dict[OperationName, Cycles] = {}
     unpipelined: OperationNames = []
     long_substitutes: bool = False
+    float_substitutes: bool = False
     data_width: Literal[16, 32, 64] = 64
     narrow_types: bool = True
     immediates: Immediates = Immediates()

@@ -25,7 +25,7 @@ def _by_windows(task: Task, nearly: Placement) -> Answer | None:
 
 def _is_mendable(failure: Unknown, effort: Effort) -> bool:
     """A value that is late mostly lies on a recurrence, which is larger than a window."""
-    return failure.conflicts <= _MENDABLE[effort] and (failure.shortage is not Wait.TRAVEL or effort is Effort.LAST)
+    return failure.conflicts <= _MENDABLE[effort] and failure.shortage is not Wait.TRAVEL
 
 
 def map_with_both(task: Task) -> Answer:

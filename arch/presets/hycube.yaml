@@ -5,6 +5,7 @@ control_words: 30 # of 32; the other two start the loop
 switch_cycles: 1000 # the host loads each configuration
 data_width: 32
 narrow_types: false
+float_substitutes: true
 hops_per_cycle: 4
 port_registers: true
 registers: 1

@@ -6,6 +6,7 @@ switch_cycles: 1000 # the host loads each configuration
 data_width: 32
 narrow_types: false
 long_substitutes: true
+float_substitutes: true
 execution: elastic
 drift: {link_depth: 2, moves_run_apart: true, launch_by_ring: true}
 machine_files: true

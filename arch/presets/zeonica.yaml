@@ -6,6 +6,7 @@ switch_cycles: 1000 # the host loads each configuration
 data_width: 32
 narrow_types: false
 long_substitutes: true
+float_substitutes: true
 execution: elastic
 drift: {link_depth: 18, skips_empty_slots: true} # a buffer of 8 and a head register at each end
 machine_files: true

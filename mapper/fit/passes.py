@@ -14,6 +14,7 @@ from cgra_map.dfg.graph import Graph, Immediate, Node, Operand, Use
 from cgra_map.dfg.operations import COMMUTATIVE, OPERATIONS
 from cgra_map.dfg.scalars import BOOL
 from cgra_map.mapper.fit import patterns, start, widths
+from cgra_map.mapper.fit.floats import with_floats_in_integers
 from cgra_map.mapper.fit.narrow import narrowed
 from cgra_map.mapper.fit.substitutes import mirrored, missing_operation, with_substitutes, with_the_arrays_signs
 from cgra_map.mapper.fit.subwords import in_whole_words
@@ -105,7 +106,7 @@ def fitting_passes(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> I
         yield "custom-operation", (graph := patterns.with_custom_operation(graph, behaviour))
     _fuse_float_sums(graph, array)
     yield "fused", graph
-    graph = with_the_arrays_signs(graph, array)
+    graph = with_the_arrays_signs(with_floats_in_integers(graph, array), array)
     if description.data_width < 64:
         yield "narrowed", (graph := narrowed(graph, array))
     if description.memory.addressing == "word":

@@ -91,7 +91,7 @@ class Improver:
         parts = []
         for tilings in form:
             best = self._tiled(tilings, to_beat)
-            if best or tilings.has_failed:
+            if best or (tilings.has_failed and tilings.candidates):
                 best = self._on_corners(tilings.part, best, to_beat)
             if not best and len(form) > 1:
                 with suppress(NoMappingError, UnsupportedError):

@@ -66,8 +66,8 @@ class TilingSearch:
         if len(looping) == len(choices.stages) + tiling.peels:  # not so if a whole nest is used up
             for model, target in zip(choices.stages, looping, strict=False):
                 model.learn(steps, target)
-        elif len(choices.stages) == len(candidate.targets) == 1:
-            choices.stages[0].learn(steps, candidate.targets[0])
+        elif len(choices.stages) == 1:
+            choices.stages[0].learn(steps, max(candidate.targets, key=lambda each: each.problem.size))
         return candidate
 
     def lower_next(self, to_beat: float) -> Candidate | None:

@@ -166,7 +166,8 @@ class Memory:
         if not (type_ := self.interface.returns):
             return None
         if WIDE_RESULT not in self.buffers:
-            return returned
+            is_bits = scalars.is_float(type_) and isinstance(returned, int)  # from an array that has no floats
+            return scalars.from_bits(int(returned or 0), type_) if is_bits else returned
         return scalars.from_bits(int.from_bytes(self.view(WIDE_RESULT).tobytes(), "little"), type_)
 
     def nearest_buffer(self, address: int) -> Buffer | None:

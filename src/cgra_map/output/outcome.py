@@ -13,6 +13,7 @@ from cgra_map.dfg.loops.sizes import Ranges
 from cgra_map.dfg.read.bare import unknown_opcodes
 from cgra_map.launch import Launch, numbered
 from cgra_map.machines import machine_files
+from cgra_map.mapper.fit.floats import needs_integers
 from cgra_map.mapper.plan.notes import Nest
 from cgra_map.mapper.plan.result import Configuration
 from cgra_map.mapper.reasons import what_binds
@@ -96,6 +97,7 @@ class Outcome:
             report["unknown_opcodes"] = unknown_opcodes(main.graph)
         report |= {"seed": self.seed, "stopped_by": self.stopped_by, "seconds": round(self.seconds, 2)}
         report |= {"nests": [asdict(nest) for nest in self.nests], "tiled_for": self._tiled_for()}
+        report["in_integers"] = self._in_integers()
         report |= {"expanded": list(self.expanded), "longest": longest + 1} | area_figures(self.launch.array)
         return report | {"configurations": list(map(self._configuration, range(len(self.configurations))))}
 
@@ -109,6 +111,10 @@ class Outcome:
             "useful_per_cycle": round(work.operations / cycles, 4),
             "peak_per_cycle": len(self.launch.array.tiles),
         }
+
+    def _in_integers(self) -> list[str]:
+        nodes = (node for each in self.configurations if each.stage for node in each.stage.graph.nodes.values())
+        return sorted({node.opcode for node in nodes if needs_integers(node, self.launch.array)} - {"cast_bits"})
 
     def _tiled_for(self) -> dict[str, list[int]]:
         symbols = self.launch.interface.symbols if self.launch.interface else ()

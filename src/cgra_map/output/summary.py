@@ -78,6 +78,8 @@ def _plan_lines(report: Report) -> list[Line]:
         lines.append(
             ("runs as", f"{len(stages)} configurations, with II {', '.join(iis)}{more}; switches: {switches:,}")
         )
+    if names := ", ".join(report["in_integers"]):
+        lines.append(("floats", f"the array lacks {names}, so each takes dozens of integer operations, or hundreds"))
     if names := ", ".join(report["expanded"]):
         accuracy = "within 2 ULP; the verifier compares with that same code"
         lines.append(("expanded", f"{names} into the array's own operations, {accuracy}"))
