@@ -1,6 +1,6 @@
 """Compares random kernels with native execution, and proofs with brute force.
 
-python tests/fuzz.py graph|narrow|mapped|arrays|proofs FIRST COUNT
+python tests/fuzz.py graph|pointers|narrow|slices|mapped|arrays|proofs FIRST COUNT
 """
 
 import math
@@ -21,11 +21,13 @@ from brute_force import has_mapping
 from random_arrays import roomy_array, tiny_array
 from random_kernels import Kernel
 from random_nests import Nest
+from random_pointers import Pointers, native_function, native_state, python_state
 from support import bare
 
 from cgra_map.arch.read import build_array, read_array
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.hints import Hints
+from cgra_map.dfg.interface import Symbol
 from cgra_map.dfg.ir.tree import nests_in
 from cgra_map.dfg.isolation import isolated
 from cgra_map.dfg.loops.forms import RESTRUCTURINGS
@@ -38,7 +40,8 @@ from cgra_map.dfg.read.llvm.source import find_compiler, read_source
 from cgra_map.dfg.scalars import size_of
 from cgra_map.dfg.translate.function import translate
 from cgra_map.mapper.fabric import Fabric
-from cgra_map.mapper.fit.passes import fit
+from cgra_map.mapper.fit.passes import computable, finished, fit
+from cgra_map.mapper.fit.slices import CELL_BYTES, Progress, Slicer
 from cgra_map.mapper.mappers import choose
 from cgra_map.mapper.plan.choices import Choices
 from cgra_map.mapper.plan.model import Room
@@ -48,6 +51,7 @@ from cgra_map.mapper.search import Search
 from cgra_map.mapper.target import Target
 from cgra_map.mapper.task import Budget, Effort
 from cgra_map.pipeline import Options, run_pipeline
+from cgra_map.structures import Structures
 from cgra_map.verifier.reference.mismatch import first_difference
 from cgra_map.verifier.reference.native import Reference
 from cgra_map.verifier.rules.check import violations
@@ -212,6 +216,23 @@ def check_graphs(seed):
     return "right"
 
 
+def check_pointers(seed):
+    """Interprets a kernel that moves pointers about, and compares it with a plain shared library."""
+    kernel = Pointers(seed)
+    with tempfile.TemporaryDirectory() as folder:
+        source, native = read_source(compile_kernel(kernel, folder)[0], None, []), native_function(Path(folder))
+    whole = Part(*translate(source, Hints(most_nodes=1 << 30)))
+    variant = whole.lower(unrolled(whole.program.body, 1 + seed % 3))
+    for run in range(2):
+        given, arrays = kernel.data(run)
+        built = Structures(whole.interface, given)
+        memory = Memory(whole.interface, built.inputs, built.overlaps)
+        result = run_variants([variant], memory, may_race=False)
+        built.write_back(memory.outputs(result))
+        assert python_state(result, given, arrays) == native_state(native, *kernel.data(run))
+    return "right"
+
+
 NARROW_ARRAY = {
     "rows": 16,
     "columns": 16,
@@ -233,17 +254,23 @@ NARROW_CHANGES = [
 MACHINES = ["hycube", "zeonica", "vectorcgra"]
 
 
-def check_narrow(seed):
-    """Fits a kernel to a narrow array that lacks much, and interprets that graph."""
+def narrow_kernel(seed, statements=7):
+    """With a narrow array that lacks much, or a real machine."""
     arrays = [*(build_array(NARROW_ARRAY | each, "array") for each in NARROW_CHANGES), *map(read_array, MACHINES)]
     array = arrays[seed % len(arrays)]
-    has_floats = seed % 3 == 0 and "fdiv" in array.opcodes and array.description.data_width == 32
-    kernel = Kernel(seed, narrow=has_floats, floats=has_floats)
+    can_divide = "fdiv" in array.opcodes and array.description.data_width == 32
+    has_floats = seed % 3 == 0 and (can_divide or array.description.float_substitutes)
+    kernel = Kernel(seed, statements, narrow=has_floats and can_divide, floats=has_floats)
     kernel.least_offset = array.address_unit
     with tempfile.TemporaryDirectory() as folder:
         ir, aliases = compile_kernel(kernel, folder)
         source = read_source(ir, None, aliases)
-    part = Part(*translate(source, replace(array.hints, most_nodes=1 << 30)), "saved")
+    return array, kernel, source, Part(*translate(source, replace(array.hints, most_nodes=1 << 30)), "saved")
+
+
+def check_narrow(seed):
+    """Fits a kernel to such an array, and interprets that graph."""
+    array, kernel, source, part = narrow_kernel(seed)
     try:
         graph = fit(part.lower(unrolled(part.program.body, 1 + seed % 3)).stages[0].graph, array)
     except UnsupportedError:
@@ -257,6 +284,36 @@ def check_narrow(seed):
         return memory.outputs(memory.result(returned))
 
     assert_same(kernel, source, part.interface, execute)
+    return "right"
+
+
+def sliced(graph, array, buffer, pick):
+    """Of random lengths, and their buffer."""
+    slicer, progress, slices = Slicer(computable(graph, array, ()), array, buffer), Progress(), []
+    while not slicer.is_done(progress):
+        graph, progress = slicer.next_slice(progress, pick.choice([1, 5, 20, 100, len(slicer.nodes) // 3 + 1]))
+        slices.append(finished(graph, array))
+    return slices, Symbol(buffer, "private", "", buffer, CELL_BYTES * (1 + len(progress.cells)))
+
+
+def check_slices(seed):
+    """Repeats every loop of a kernel, cuts each stage at random, and interprets the slices."""
+    (array, kernel, source, part), pick = narrow_kernel(seed, statements=3), random.Random(seed)
+    variant = part.lower(Tiling((Step(is_repeated=True),) * len(part.loops)))
+    stages = [sliced(stage.graph, array, f"cells{at}", pick) for at, stage in enumerate(variant.stages)]
+    interface = interface_of([variant]).with_buffers([buffer for _, buffer in stages])
+    array.capacity = array.capacity and 1 << 16  # for the cells of so many slices
+
+    def execute(inputs, overlaps):
+        memory, at = Memory(interface, inputs, overlaps, array), 0
+        while at < len(stages):
+            for graph in stages[at][0]:
+                returned = interpret(graph, memory, 2).returned
+            successors = variant.stages[at].successors
+            at = successors[returned if len(successors) > 1 else 0]
+        return memory.outputs(memory.result(returned))
+
+    assert_same(kernel, source, interface, execute)
     return "right"
 
 
@@ -316,7 +373,9 @@ def check_proofs(seed, most_steps=300_000):
 
 CHECKS = {
     "graph": check_graphs,
+    "pointers": check_pointers,
     "narrow": check_narrow,
+    "slices": check_slices,
     "mapped": check_mapped,
     "arrays": check_arrays,
     "proofs": check_proofs,

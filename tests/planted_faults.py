@@ -185,7 +185,7 @@ FITTING = [
           words("b[i] = (unsigned char)(a[i] + 100) / 3", "unsigned char").on(**NARROW)),
     Fault("a narrow value loses its sign", WIDTHS, "-half) if signed else value", "-half) if False else value",
           each("b[i] = a[i] > b[i] ? a[i] : b[i]", "short").on(**NARROW)),
-    Fault("an offset stays in bytes", WIDTHS, "Immediate(base.number // unit, base.symbol)", "Immediate(base.number, base.symbol)",
+    Fault("an offset stays in bytes", "mapper.fit.word_addresses", "number=operand.number // self.unit", "number=operand.number",
           each("b[i] = a[i + 1]").on(data_width=32, memory={"addressing": "word"})),
     Fault("a fused sum is regrouped", "mapper.fit.passes", "(*first.operands, other)", "(first.operands[0], other, first.operands[1])",
           each("b[i] = a[i] + a[i + 1] + b[i]", "float")),

@@ -1,12 +1,15 @@
 """Mapping for a banked memory: the odds that accesses meet, and the stalls that the simulator then counts."""
 
+import numpy as np
 import pytest
 from support import HERE, KERNELS, arch_file, array, map_source, needs_compiler
 
 import cgra_map
 from cgra_map.dfg.address import Address, Term
 from cgra_map.dfg.graph import Graph, Node
+from cgra_map.dfg.interface import Interface, Symbol
 from cgra_map.mapper.banking import Banking
+from cgra_map.verifier.run.memory import Memory
 
 BANKS = {"memory": {"banks": 4}}
 
@@ -81,3 +84,11 @@ def test_accesses_that_still_collide_are_named(tmp_path):
     ((collision,), stalls) = report["collisions"], report["stall_cycles"]
     assert collision == {"accesses": ["read a[i][0] (line 3)"], "stall_cycles": stalls}
     assert stalls >= 24 and not report["optimal"]
+
+
+@pytest.mark.parametrize(("length", "starts"), [(10, [16, 1024, 2048]), (300, [16, 1232, 2448])])
+def test_buffers_have_wide_banks_to_themselves_while_there_is_room(length, starts):
+    interface = Interface("f", tuple(Symbol(name, "pointer", "i32", name) for name in "abc"), None)
+    target = array(memory={"banks": 4, "interleave": 1024, "capacity": 4096})
+    memory = Memory(interface, {name: np.zeros(length, np.int32) for name in "abc"}, array=target)
+    assert [each.start for each in memory.buffers.values()] == starts

@@ -35,6 +35,8 @@ def test_false_work_costs_its_unit_but_not_the_memory(tmp_path):
     energy = NO_ENERGY | {"operations": {"all": 0, "mul": 1}, "store": 100}
     inputs = {"arg0": np.int32([0] * 7 + [2] * 3), "arg1": np.ones(10, np.int32)}
     assert map_source(tmp_path, source, arch={"energy": energy}, inputs=inputs).report["energy_pj"] == 10 + 300
+    gated = {"energy": energy | {"false_share": 0.5}}
+    assert map_source(tmp_path, source, arch=gated, inputs=inputs).report["energy_pj"] == 3 + 3.5 + 300
 
 
 def test_the_narrowest_name_counts_and_defaults_grow_with_the_width():

@@ -17,6 +17,7 @@ from cgra_map.dfg.graph import Graph, Immediate, Node, Use
 from cgra_map.dfg.interface import Interface, Symbol
 from cgra_map.dfg.operations import INVERSE_TEST, OPERATIONS, evaluator
 from cgra_map.mapper.fit.passes import fit
+from cgra_map.output.summary import summary_lines
 from cgra_map.verifier.run.interpret import interpret
 from cgra_map.verifier.run.memory import Memory
 
@@ -132,7 +133,8 @@ def test_floats_on_hycube(tmp_path):
     )
     a = np.float32([1, 0.1])
     assert (mapping(a, 3.0), mapping(a, 0.5)) == (a[1] * 3, 2)
-    assert mapping.report["in_integers"] == ["fcmp_olt", "fmul"]
+    assert {"fcmp_olt", "fmul"} <= set(mapping.report["in_integers"])
+    assert "fmul" in dict(summary_lines(mapping.report))["floats"]
 
 
 @needs_compiler

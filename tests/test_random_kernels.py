@@ -15,6 +15,11 @@ def test_mappings_match_native_code(seed):
     assert fuzz.check_mapped(seed) == "right"
 
 
+@pytest.mark.parametrize("seed", [*range(6), 119, 138, 382])
+def test_moved_pointers_match_native_code(seed):
+    assert fuzz.check_pointers(seed) == "right"
+
+
 @pytest.mark.parametrize("seed", range(32))
 def test_graphs_fitted_to_a_narrow_array_match_native_code(seed):
     assert fuzz.check_narrow(seed) == "right"

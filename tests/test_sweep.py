@@ -27,7 +27,7 @@ def rows_of(folder):
 
 
 def test_sweep_resume_and_baseline(tmp_path):
-    arguments = (DOT, *OPTIONS, "--vary", "rows+columns=2,4", "--vary", "control_words=3,20")
+    arguments = (DOT, *OPTIONS, "--vary", "rows+columns=2,4", "--vary", "control_words=2,20")
     done = command("cgra-sweep", *arguments, cwd=tmp_path)
     assert [(row["ii"], row["verdict"]) for row in rows_of(tmp_path)] == [
         ("", "failed"),
@@ -45,7 +45,7 @@ def test_sweep_resume_and_baseline(tmp_path):
     assert again.returncode == 0 and "3 of 4 points are already done" in again.stderr
 
     (tmp_path / "base.csv").write_text(
-        "kernel,arch,cycles\ndot,4x4 rows+columns=2 control_words=3,5000\ndot,4x4 rows+columns=4 control_words=3,999\n"
+        "kernel,arch,cycles\ndot,4x4 rows+columns=2 control_words=2,5000\ndot,4x4 rows+columns=4 control_words=2,999\n"
     )
     worse = command("cgra-sweep", *arguments, "--baseline", "base.csv", cwd=tmp_path)
     assert worse.returncode == 1 and "no longer verifies" in worse.stderr and "above the baseline's 999" in worse.stderr

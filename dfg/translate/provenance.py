@@ -193,7 +193,11 @@ class Provenance:
                 if not holder.is_private and any(self.holders[each].is_private for each in value if each != NULL):
                     advice = "the caller could not follow it; store an index"
                     raise UnsupportedError("a store of a local's or a constant's address", advice, store.location)
-                for key in self._keys(holder, position):
+                records = {self.holders[each].declared.record for each in value if each != NULL} - {None}
+                for key, member in self._keys(holder, position).items():
+                    # `s->table[i]` may be any field of `s`, and what the caller has in the others is of other types.
+                    if member and member.pointee and records - {member.pointee}:
+                        self._give_own_target(name, key, member, store)
                     self._grow(holder.contents[key], value)
                 for other in self._overlapping(name):
                     for contents in other.contents.values():
@@ -230,6 +234,12 @@ class Provenance:
             made.parent, made.made_by = name, load
         return name + step
 
+    def _give_own_target(self, name: str, key: int | None, member: Member | None, access: Instruction) -> None:
+        holder = self.holders[name]
+        if not holder.is_private and key not in holder.own_targets:
+            holder.own_targets[key] = self._pointee(name, member, access)
+            self._grow(holder.contents[key], {holder.own_targets[key]: Position()})
+
     def _load(self, addresses: Places, load: Instruction) -> Places:
         found = [{NULL: Position()}]
         for name, position in addresses.items():
@@ -237,9 +247,7 @@ class Provenance:
                 found += map(self._places, self.tables[name].values())
             elif holder := self.holders.get(name):
                 for key, member in self._keys(holder, position).items():
-                    if not holder.is_private and key not in holder.own_targets:
-                        holder.own_targets[key] = self._pointee(name, member, load)
-                        self._grow(holder.contents[key], {holder.own_targets[key]: Position()})
+                    self._give_own_target(name, key, member, load)
                     found.append(holder.contents[key])
         return _joined(*found)
 

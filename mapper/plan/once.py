@@ -8,7 +8,7 @@ from cgra_map.dfg.loops.variants import Stage
 from cgra_map.mapper.fit.passes import computable, finished
 from cgra_map.mapper.fit.slices import CELL_BYTES, LABEL, Progress, Slicer, can_be_sliced
 from cgra_map.mapper.plan.candidate import Candidate, Mapped
-from cgra_map.mapper.reasons import NoMappingError, not_found
+from cgra_map.mapper.reasons import NoMappingError, not_found, too_big
 from cgra_map.mapper.search import Search
 from cgra_map.mapper.solution import Solution
 from cgra_map.mapper.target import Target
@@ -54,7 +54,7 @@ def _slices(search: Search, slicer: Slicer, whole: Target) -> Iterator[tuple[Sli
             taken, is_tried = after.position - progress.position, _is_easy(target) or (length == 1 and target.fits)
             found = _solution(search, target) if is_tried else None
             if not found and length == 1:
-                raise NoMappingError(not_found(target, search.mapper.name))
+                raise NoMappingError(not_found(target, search.mapper.name) if target.fits else too_big(whole))
             length = max(1, int(taken * (_SHRINK_AFTER_FAILING if is_tried else _SHRINK)))
         yield (target, found), (progress := after)
 

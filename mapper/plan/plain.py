@@ -47,30 +47,31 @@ def _spread_forms(part: Part, fabric: Fabric, workload: Workload, copies: int) -
         yield Candidate.of(part.lower(replace(tiling, most_values=_MOST_VALUES)), fabric, workload)
 
 
-def _loop_shapes(candidate: Candidate) -> list[tuple[int, int]]:
+def _loop_shapes(candidate: Candidate) -> tuple[tuple[int, int], ...]:
     stages = zip(candidate.variant.stages, candidate.targets, strict=True)
-    return [(target.problem.size, target.problem.depth) for stage, target in stages if stage.loops]
+    return tuple((target.problem.size, target.problem.depth) for stage, target in stages if stage.loops)
 
 
 def plain_mapping(search: Search, part: Part, fabric: Fabric, workload: Workload, copies: int = 1) -> Mapped:
-    whole = one_configuration(part, fabric, workload, copies)
-    failures: dict[tuple[tuple[int, int], ...], str] = {}
+    whole, reasons = one_configuration(part, fabric, workload, copies), []
+    tried = set[object]()  # the shapes of each form's loops, which other forms may have too
 
     def forms() -> Iterator[Candidate]:
         yield whole
-        with suppress(UnsupportedError):  # the array cannot keep some value in memory
-            yield from _spread_forms(part, fabric, workload, copies)
+        yield from _spread_forms(part, fabric, workload, copies)
 
-    for candidate in forms():
-        shapes = tuple(_loop_shapes(candidate))
-        is_worth_trying = shapes not in failures and (len(failures) < _MOST_FAILURES or not shapes)
-        if is_worth_trying and loops_fit(candidate) and len(candidate.targets) <= MAX_CONFIGURATIONS:
-            try:
-                return mapping_in_slices(search, candidate)
-            except CutShortError:
-                raise
-            except (NoMappingError, UnsupportedError) as error:
-                failures[shapes] = str(error)
-        search.stop_if_spent(part.interface.function)
-    reason = next(iter(failures.values()), None) or too_big(whole.targets[0])
+    with suppress(UnsupportedError):  # the array cannot keep some value in memory
+        for candidate in forms():
+            shapes = _loop_shapes(candidate)
+            if shapes not in tried and (len(tried) < _MOST_FAILURES or not shapes) and loops_fit(candidate):
+                tried.add(shapes)
+                try:
+                    if len((mapped := mapping_in_slices(search, candidate)).solutions) <= MAX_CONFIGURATIONS:
+                        return mapped
+                except CutShortError:
+                    raise
+                except NoMappingError as error:
+                    reasons += [str(error)] if candidate.fits else []
+            search.stop_if_spent(part.interface.function)
+    reason = reasons[0] if reasons else too_big(whole.targets[0])
     raise NoMappingError(f"{reason}; or lower --unroll" if copies > 1 else reason)

@@ -8,8 +8,9 @@ result.
 No values are computed here: they do not depend on timing, and the lock-step run has them.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -22,11 +23,19 @@ from cgra_map.dfg.operations import RETURNS, STORES
 from cgra_map.verifier.run.firing import RunError
 from cgra_map.verifier.run.tokens import traffic_of
 
+Function = TypeVar("Function", bound=Callable[..., object])
 Table = Any  # a NumPy array of records
 Ints = NDArray[np.int64]
 Log = NDArray[np.uint16]
 
 _NONE = -1
+
+
+def _compiled(function: Function) -> Function:
+    compiled: Any = numba.njit(nogil=True)(function)
+    with suppress(RuntimeError):  # no folder for the cache can be written
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def _record(*fields: str) -> np.dtype[Any]:
@@ -40,7 +49,7 @@ _STEP = _record("first_token", "stop_token", "access", "is_store", "return_delay
 _TOKEN = _record("link", "first_round", "change")  # to the link's count: 1 or -1
 
 
-@numba.njit
+@_compiled
 def _can_pass(tokens: Table, step: Table, round_: int, queued: Ints, depth: int) -> bool:
     for at in range(step.first_token, step.stop_token):
         if round_ >= tokens[at].first_round and not 0 <= queued[tokens[at].link] + tokens[at].change <= depth:
@@ -48,7 +57,7 @@ def _can_pass(tokens: Table, step: Table, round_: int, queued: Ints, depth: int)
     return True
 
 
-@numba.njit
+@_compiled
 def _port_wanted(tile: Table, step: Table, banks: Log) -> int:
     """Each bank has a port for loads, and one for stores."""
     if step.access == _NONE:
@@ -57,6 +66,7 @@ def _port_wanted(tile: Table, step: Table, banks: Log) -> int:
     return int(2 * (bank - 1) + step.is_store) if bank else _NONE
 
 
+@_compiled
 def _cycles(
     tiles: Table, steps: Table, tokens: Table, links: int, depth: int, banks: Log, ports: int, last: int
 ) -> int:
@@ -93,11 +103,6 @@ def _cycles(
                 tile.step += _STEPS
                 if tile.step == tile.stop_step:
                     tile.step, tile.round = tile.first_step, tile.round + 1
-
-
-_compiled_cycles = numba.njit(nogil=True)(_cycles)
-with suppress(RuntimeError):  # no folder for the cache can be written
-    _compiled_cycles.enable_caching()
 
 
 def _launches(array: Array, drift: Drift, used: list[Position]) -> list[int]:
@@ -149,7 +154,7 @@ class Timer:
     def cycles(self, iterations: int, banks: Log) -> int:
         """`banks` has a row for each round, and is used again if the run is longer. See `Code.log_banks`."""
         tables, ports = (self.tiles.copy(), self.steps, self.tokens), 2 * (self.array.description.memory.banks or 0)
-        cycles = _compiled_cycles(*tables, len(self.links), self.drift.link_depth, banks, ports, iterations - 1)
+        cycles = _cycles(*tables, len(self.links), self.drift.link_depth, banks, ports, iterations - 1)
         if cycles == _NONE:
             raise RunError(f"the tiles deadlock with links that hold {self.drift.link_depth}")
         return int(cycles)

@@ -10,7 +10,7 @@ from cgra_map.verifier.run.simulate import Simulation
 
 
 def estimate_energy(array: Array, programs: Sequence[TileProgram], simulation: Simulation) -> dict[str, float]:
-    """In pJ, by where it goes. A false operation costs `false_share` of a true one, and a false access reaches no memory."""
+    """In pJ, by where it goes. A false access reaches no memory."""
     each, counts, operations = energies_of(array), count_activity(programs, simulation), 0.0
     for program, run in zip(programs, simulation.totals, strict=True):
         for operation in program.operations.values():

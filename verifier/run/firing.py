@@ -285,7 +285,7 @@ class Code:
         self.lines += conflicts.conflict_lines(listed, banks, interleave)
 
     def log_banks(self, banks: int, interleave: int) -> None:
-        """At the end of a round: fills its row of `log` with each access's bank, counted from 1, or 0 if it is false."""
+        """Ends a round by filling its row of `log` with each access's bank, counted from 1, or 0 if it is false."""
         if columns := len(self.accesses):
             self.log = np.zeros((_LOGGED_ACCESSES // columns, columns), np.uint16)
             self.lines.append(f"if r < {len(self.log)}:")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgra_map.arch.array import Array
-from cgra_map.arch.banks import buffer_phase, period_of
+from cgra_map.arch.banks import buffer_phase, period_of, wide_bank_size
 from cgra_map.dfg import scalars
 from cgra_map.dfg.address import element_size
 from cgra_map.dfg.errors import InputError
@@ -29,6 +29,7 @@ Data = dict[str, NDArray[Any]]
 
 MAX_MEMORY_BYTES = 1 << 30
 ALIGNMENT = 256
+_WIDEST_BANK = 1 << 20  # that is worth leaving empty
 _TIGHT = 16  # the gap and alignment where memory is scarce
 
 
@@ -77,15 +78,10 @@ class Memory:
             for symbol in interface.symbols
             if symbol.kind == "scalar"
         }
-        self.buffers: dict[str, Buffer] = {}
-        self._end = self._gap
-        contents: Data = {}
-        rank = [interface.group_of(symbol.name) for symbol in interface.buffers]
-        for symbol in sorted(interface.buffers, key=lambda symbol: rank.index(interface.group_of(symbol.name))):
-            if symbol.kind == "pointer" and symbol.name in inputs and arguments.is_null(inputs[symbol.name]):
-                self.buffers[symbol.name] = Buffer(symbol, 0, numpy_type(symbol.type), (0,), (0, 0))
-            elif overlaps.get(symbol.name, (symbol.name,))[0] == symbol.name:
-                contents |= self._lay_out(symbol, inputs, overlaps)
+        width = wide_bank_size(array.description.memory) if array else None
+        contents = self._lay_out_all(inputs, overlaps, min(width or 1, _WIDEST_BANK))
+        if array and width and self._end - self._gap > min(capacity or math.inf, period_of(array.description.memory)):
+            contents = self._lay_out_all(inputs, overlaps, 1)
         if array and capacity and self._end - self._gap > capacity:
             raise TooMuchDataError(
                 f"the buffers take {self._end - self._gap:,} bytes, but {array.name} holds {capacity:,}"
@@ -101,6 +97,21 @@ class Memory:
         self._pointers = (
             pointers.relocate(interface, self.buffers, self.bytes) if interface.has_pointers_in_data else set()
         )
+
+    def _lay_out_all(self, inputs: Inputs, overlaps: Overlaps, bank_size: int) -> Data:
+        """Each of the caller's buffers starts in a new bank of this size."""
+        interface, contents = self.interface, Data()
+        self.buffers: dict[str, Buffer] = {}
+        self._end = self._gap
+        rank = [interface.group_of(symbol.name) for symbol in interface.buffers]
+        for symbol in sorted(interface.buffers, key=lambda symbol: rank.index(interface.group_of(symbol.name))):
+            if symbol.kind == "pointer" and symbol.name in inputs and arguments.is_null(inputs[symbol.name]):
+                self.buffers[symbol.name] = Buffer(symbol, 0, numpy_type(symbol.type), (0,), (0, 0))
+            elif overlaps.get(symbol.name, (symbol.name,))[0] == symbol.name:
+                if contents and symbol.kind != "private":
+                    self._end = -(-self._end // bank_size) * bank_size
+                contents |= self._lay_out(symbol, inputs, overlaps)
+        return contents
 
     def _lay_out(self, host: Symbol, inputs: Inputs, overlaps: Overlaps) -> Data:
         """Places a buffer and those that start in it. Returns their contents, in the order to write them."""
