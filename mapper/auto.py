@@ -4,9 +4,10 @@ CP-SAT is imported where it is needed, since that takes half a second and many r
 """
 
 from cgra_map.mapper.anneal.attempt import map_by_annealing
+from cgra_map.mapper.mappers import EASY_OPERATIONS
 from cgra_map.mapper.task import Answer, Effort, Placement, Task, Unknown, Wait
 
-_SMALL = 64  # operations; CP-SAT takes such a graph whole
+_QUICK_TO_MEND = 500  # operations; in a larger graph, setting up a window takes longer than annealing again
 _MENDABLE = {Effort.QUICK: 3, Effort.THOROUGH: 6, Effort.LAST: 24, Effort.POLISH: 0}  # conflicts
 
 
@@ -23,13 +24,14 @@ def _by_windows(task: Task, nearly: Placement) -> Answer | None:
     return prove_by_a_cut(task) or mend(task, nearly)
 
 
-def _is_mendable(failure: Unknown, effort: Effort) -> bool:
+def _is_mendable(task: Task, failure: Unknown) -> bool:
     """A value that is late mostly lies on a recurrence, which is larger than a window."""
-    return failure.conflicts <= _MENDABLE[effort] and failure.shortage is not Wait.TRAVEL
+    is_affordable = task.effort is not Effort.QUICK or task.problem.size <= _QUICK_TO_MEND
+    return is_affordable and failure.conflicts <= _MENDABLE[task.effort] and failure.shortage is not Wait.TRAVEL
 
 
 def map_with_both(task: Task) -> Answer:
-    is_small = task.problem.size <= _SMALL
+    is_small = task.problem.size <= EASY_OPERATIONS
     if is_small and task.effort is Effort.POLISH:
         return map_whole_with_cpsat(task)
     annealed = map_by_annealing(task)
@@ -38,6 +40,6 @@ def map_with_both(task: Task) -> Answer:
     exact: Answer | None = None
     if is_small and task.effort is Effort.LAST:
         exact = map_whole_with_cpsat(task)
-    elif not is_small and annealed.nearly and _is_mendable(annealed, task.effort):
+    elif not is_small and annealed.nearly and _is_mendable(task, annealed):
         exact = _by_windows(task, annealed.nearly)
     return annealed if exact is None or isinstance(exact, Unknown) else exact

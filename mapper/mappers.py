@@ -6,6 +6,9 @@ from typing import NamedTuple
 from cgra_map.mapper.task import Mapper
 
 
+MOST_OPERATIONS, EASY_OPERATIONS = 100, 64  # in a graph that CP-SAT takes whole
+
+
 class Choice(NamedTuple):
     name: str
     function: Mapper
@@ -14,7 +17,7 @@ class Choice(NamedTuple):
 
 
 def _cpsat() -> Choice:
-    from cgra_map.mapper.cpsat.mapper import EASY_OPERATIONS, MOST_OPERATIONS, map_with_cpsat
+    from cgra_map.mapper.cpsat.mapper import map_with_cpsat
 
     return Choice("cpsat", map_with_cpsat, MOST_OPERATIONS, EASY_OPERATIONS)
 

@@ -12,9 +12,6 @@ from cgra_map.mapper.cpsat.solver import Stop
 from cgra_map.mapper.lanes import side_by_side
 from cgra_map.mapper.task import Answer, Effort, Placement, Task, Unknown
 
-MOST_OPERATIONS = 100
-EASY_OPERATIONS = 64
-
 _EFFORTS = {Effort.QUICK: 1.0, Effort.THOROUGH: 2.0, Effort.LAST: 6.0}  # of each lane
 _HEAD_START = 0.5  # seconds; building two models at once slows both, and most mappings are found by then
 _SLACKS = 1, 2, 3, 5, 8, 13, 21, 34, 55  # cycles by which an iteration may be longer than its longest chain
@@ -33,7 +30,7 @@ def _find(task: Task, effort: float, must_stop: Stop) -> Placement | None:
         cycles = windows(problem, ii, shortest + slack)
         if effort <= 0 or sum(len(a) * len(b) for a, b in zip(tiles, cycles, strict=True)) > _MOST_SPOTS:
             break
-        found = find_in(task, Scope(tiles, cycles), effort, must_stop, task.hint and task.hint.starting_at(0))
+        found = find_in(task, Scope(tiles, cycles), effort, must_stop)
         if found.placement:
             return found.placement
         effort -= found.effort
