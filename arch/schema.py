@@ -207,6 +207,7 @@ class Description(Section):
     topology: Annotated[str, _one_of("mesh", "torus", "king_mesh", "one_hop", "none")] = "mesh"
     control_words: Count = Field(default=20, ge=1, le=256)
     switch_cycles: Count = Field(default=20, ge=0)
+    start_cycles: Count = Field(default=0, ge=0)
     operations: OperationNames = ["all"]
     without: Annotated[list[Opcode], BeforeValidator(_as_list)] = []
     custom_operations: list[CustomOperation] = []

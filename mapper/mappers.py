@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from cgra_map.mapper.task import Mapper
 
-
 MOST_OPERATIONS, EASY_OPERATIONS = 100, 64  # in a graph that CP-SAT takes whole
 
 

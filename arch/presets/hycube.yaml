@@ -3,6 +3,7 @@ rows: 4
 columns: 4
 control_words: 30 # of 32; the other two start the loop
 switch_cycles: 1000 # the host loads each configuration
+start_cycles: 1 # its first word is a jump
 data_width: 32
 narrow_types: false
 float_substitutes: true

@@ -34,6 +34,7 @@ class Choices:
         roots = stage_roots(loops_in(part.program.body), self.repeated)
         self.stages = [StageModel(part, each, room, workload, counts) for each in roots]
         self.options = [self._options(loop) for loop in part.loops]
+        self.untiled = tuple(options[0] for options in self.options)
         self.freedom = cache(self._freedom)
         self.steps = cache(self._steps)
         related = {pair for stage in self.stages for pair in permutations(map(part.loops.index, stage.loops), 2)}
@@ -115,7 +116,7 @@ class Choices:
 
     def _starts(self) -> Iterator[Choice]:
         """No tiling; and each set of constant loops used up, from the inside out, since that can end a recurrence."""
-        steps = {loop: options[0] for loop, options in zip(self.part.loops, self.options, strict=True)}
+        steps = dict(zip(self.part.loops, self.untiled, strict=True))
         yield tuple(steps.values())
         while ready := [
             loop

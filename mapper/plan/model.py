@@ -29,6 +29,7 @@ _TANGLED, _FEW_STORES = 1.5, 4  # the cost of ordering all of a tile's accesses 
 _SEARCH_COST = 1 / 500  # for each operation of each tile, so that a larger graph has to gain something
 _FILLABLE_TILES, _FILL_DECAY = 64, 0.2  # on more tiles, links run out first: at three quarters of 16x16
 _FILL_BESIDE_MOVES = 0.65  # where routes take slots too
+_LARGE_ERROR = 2.0
 _OVERFLOW = 4  # the power by which a tiling is worse for each share that it is too big
 
 
@@ -161,6 +162,13 @@ class StageModel:
         is_binding = bounds.recurrence > bounds.units
         if chain and (is_binding or bounds.recurrence < self._recurrence(chain, steps)):
             self.chain_scale = max(0, bounds.recurrence - _LOOP_RECURRENCE) / chain
+
+    def forget_small_errors(self) -> None:
+        """Those in an untiled graph are mostly in its loop control, which a tile does not multiply."""
+        if self.load_scale < _LARGE_ERROR:
+            self.load_scale = 1.0
+        if self.chain_scale < _LARGE_ERROR:
+            self.chain_scale = 1.0
 
 
 def stage_roots(loops: list[Loop], repeated: set[Loop], is_top: bool = True) -> list[list[Loop]]:

@@ -1,6 +1,7 @@
 """Finds the fastest tiling of one part: the model proposes, the best few are lowered, and the best of those mapped."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from cgra_map.dfg.errors import UnsupportedError
@@ -43,12 +44,12 @@ class TilingSearch:
         self.rankings = {choices: choices.ranked() for choices in self.depths}
         self.tried: set[tuple[Choices, Choice]] = set()
         self.candidates: list[Candidate] = []
-        self.refusals = 0
+        self.refusals, self.has_seen_a_graph = 0, False
         self.has_failed = False  # whether a tiling that promised to gain was too big to map
 
     @property
     def modelled_cycles(self) -> float:
-        return min(ranking[0][0] for ranking in self.rankings.values())
+        return min((ranking[0][0] for ranking in self.rankings.values() if ranking), default=math.inf)
 
     def _untried(self) -> tuple[float, Choices, Choice] | None:
         firsts = [
@@ -59,7 +60,7 @@ class TilingSearch:
 
     def _lower(self, choices: Choices, tiling: Tiling) -> Candidate:
         candidate = Candidate.of(self.part.lower(tiling), self.fabric, self.workload)
-        steps = dict(zip(self.part.loops, tiling.steps, strict=True))
+        steps, self.has_seen_a_graph = dict(zip(self.part.loops, tiling.steps, strict=True)), True
         looping = [
             target for stage, target in zip(candidate.variant.stages, candidate.targets, strict=True) if stage.loops
         ]
@@ -75,7 +76,7 @@ class TilingSearch:
         if not (untried := self._untried()) or self.search.budget.is_spent():
             return None
         cycles, choices, choice = untried
-        if self.tried and cycles > _HOPELESS * to_beat:
+        if self.has_seen_a_graph and cycles > _HOPELESS * to_beat:
             return None
         self.tried.add((choices, choice))
         tiling = choices.tiling(choice)
@@ -95,7 +96,22 @@ class TilingSearch:
         lowered = [choices.cycles(choice) for choices, choice in self.tried]
         return bool((untried := self._untried()) and untried[0] < _CLOSE * min(lowered, default=math.inf))
 
+    def _measure_substitutes(self) -> None:
+        """They can make an operation hundreds, so the model sees the untiled graphs before it proposes larger ones."""
+        for choices in reversed(self.depths):
+            untiled = self._lower(choices, choices.tiling(choices.untiled))
+            if choices is self.depths[-1] and any(each.bounds.units > each.highest_ii for each in untiled.targets):
+                self.rankings = {each: [] for each in self.depths}  # even the smallest graphs are too big
+                return
+            for stage in choices.stages:
+                stage.forget_small_errors()
+            self.rankings[choices] = choices.ranked()
+
     def lower_the_best(self, to_beat: float) -> None:
+        description = self.room.description
+        if description.long_substitutes or description.float_substitutes or description.memory.addressing == "word":
+            with suppress(UnsupportedError):
+                self._measure_substitutes()
         slots = min(self.room.tiles * self.room.description.control_words, _MOST_OPERATIONS // 3)
         allowance = _LOWERED_PER_SLOT * slots
         for count in range(_MOST_LOWERED):

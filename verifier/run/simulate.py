@@ -125,10 +125,11 @@ class Simulator:
     def _run(self, memory: Memory, most_cycles: int, watcher: Watcher | None) -> Simulation:
         totals, visits = [Total() for _ in self.programs], []
         position = start = 0
+        delay = self.array.description.start_cycles
         try:
             while True:
                 loaded, successors = self._load(position, memory, watcher is not None), self.successors[position]
-                run, end = loaded.run(start, most_cycles, watcher and watcher(position, start))
+                run, end = loaded.run(start + delay, most_cycles, watcher and watcher(position, start + delay))
                 visits.append(Visit(position, start, run.iterations))
                 total = totals[position]
                 total.runs, total.iterations = total.runs + 1, total.iterations + run.iterations
