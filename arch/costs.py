@@ -70,7 +70,8 @@ class _Memory(NamedTuple):
 def _memory_of(array: Array) -> _Memory:
     memory = array.description.memory
     tiles = sum(bool(tile.opcodes & (LOADS | STORES)) for tile in array.tiles.values())
-    return _Memory((memory.capacity or _USUAL_CAPACITY) / 1024, memory.banks or 1, 1 if memory.banks else tiles, tiles)
+    size = memory.costed_size or memory.capacity or _USUAL_CAPACITY
+    return _Memory(size / 1024, memory.banks or 1, 1 if memory.banks else tiles, tiles)
 
 
 def kind_of(opcode: str) -> str:

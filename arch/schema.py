@@ -106,6 +106,7 @@ class Memory(Section):
     tiles: Places = ["left", "bottom"]
     addressing: Annotated[str, _one_of("byte", "word")] = "byte"
     capacity: Annotated[Count, Field(ge=1)] | None = None
+    costed_size: Annotated[Count, Field(ge=1)] | None = None
     banks: Annotated[Count, Field(ge=1, le=1024)] | None = None
     interleave: Count = Field(default=4, ge=1)
     aligned: bool = False
@@ -159,6 +160,7 @@ class Drift(Section):
     link_depth: Count = Field(default=2, ge=2, le=1024)
     skips_empty_slots: bool = False
     moves_run_apart: bool = False
+    one_port_banks: bool = False
     launch_by_ring: bool = False
 
 

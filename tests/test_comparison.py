@@ -75,7 +75,7 @@ def deadlocks(*_):
 
 @pytest.mark.parametrize(("elastic", "message"), [(deadlocks, "deadlock"), (lambda *_: None, "of arg1 differs")])
 def test_an_elastic_array_is_run_under_stalls(tmp_path, monkeypatch, elastic, message):
-    monkeypatch.setattr(compare, "run_elastic", elastic)
+    monkeypatch.setattr(compare.Elastic, "run", elastic)
     assert map_source(tmp_path, COPY, ".ll").verified
     with pytest.raises(VerificationError, match=f"under random stalls.*{message}"):
         map_source(tmp_path, COPY, ".ll", arch={"execution": "elastic"})

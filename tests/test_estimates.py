@@ -8,6 +8,7 @@ from support import KERNELS, arch_file, array, command, map_source, needs_compil
 
 import cgra_map
 from cgra_map.arch.costs import areas_of, energies_of, operation_energy
+from cgra_map.arch.read import read_array
 from cgra_map.output.summary import summary_lines
 
 NO_ENERGY = dict.fromkeys(("hop", "register_read", "register_write", "load", "store", "tile_cycle"), 0)
@@ -53,6 +54,13 @@ def test_area_is_parts_times_figures():
     memory = {"tiles": "all", "banks": 4, "capacity": 2048}
     small = array(rows=1, columns=2, operations=["add", "mul", "mem"], registers=4, memory=memory, area=area)
     assert areas_of(small) == {"units": 24, "links": 4, "registers": 24, "control": 200, "memory": 14 + 44 + 8 * 13}
+
+
+def test_a_simulators_large_memory_is_not_costed():
+    assert (
+        areas_of(read_array("hycube"))["memory"]
+        == areas_of(array(memory={"capacity": 4096, "tiles": "left"}, data_width=32))["memory"]
+    )
 
 
 def test_a_memory_without_conflicts_costs_more():

@@ -26,7 +26,7 @@ def test_twenty_sums_take_under_half_of_morphers_85_cycles(tmp_path):
     mapping = mapped(tmp_path, source, a, b, np.zeros(20, np.int32), unroll=2)
     memory, cycles = run_files(mapping.files)
     assert memory["arg2"] == (a + b).tobytes()
-    assert cycles == mapping.cycles + 1 <= 42
+    assert cycles == mapping.cycles <= 42
 
 
 @needs_compiler

@@ -31,6 +31,7 @@ def test_a_value_that_was_true_in_the_last_iteration_is_not_so_in_this(tmp_path)
     )
     mapping(np.int32([1, 0, 0, -1, 0]), b)
     assert b.tolist() == [1525**2 + 5, 0, 0, 1525**2 + 5, 0]
+    assert [each["kind"] for each in mapping.report["limits"]] == ["switches"]
 
 
 @pytest.mark.parametrize("machine", ["zeonica", "vectorcgra"])

@@ -14,7 +14,7 @@ from cgra_map.pipeline import Options, run_pipeline
 from cgra_map.verifier.mapped import Mapped, VerificationError
 from cgra_map.verifier.rules import capacity, dataflow, hardware, restrictions, timing
 from cgra_map.verifier.rules import check as rules
-from cgra_map.verifier.run.elastic import run_elastic
+from cgra_map.verifier.run.elastic import Elastic
 from cgra_map.verifier.run.firing import RunError
 from cgra_map.verifier.run.memory import Memory
 from cgra_map.verifier.run.simulate import simulate
@@ -174,7 +174,8 @@ def test_stalls_expose_an_order_that_only_timing_keeps():
     assert run(3, *program.instructions).returned == 1
     with pytest.raises(RunError, match="a store lands after the return"):
         for seed in range(20):
-            run_elastic(program, array(), memory_for(array()), 1, seed)
+            memory = memory_for(array())
+            Elastic(program, array(), memory).run(memory, 1, seed)
     graph = bare(["grant_once", "store", "grant_once", "return_value"], orders=[(1, 3)])
     assert not list(dataflow.orders_are_kept(program, array(), graph))
     assert list(dataflow.orders_are_kept(program, array(execution="elastic"), graph))

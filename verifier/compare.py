@@ -9,7 +9,7 @@ from cgra_map.verifier.reference.explain import explain
 from cgra_map.verifier.reference.mismatch import NOISE, Difference, Slack, first_difference
 from cgra_map.verifier.reference.native import AS_WRITTEN, Arithmetic, Reference
 from cgra_map.verifier.reference.sites import Kind, Site, Trace
-from cgra_map.verifier.run.elastic import run_elastic
+from cgra_map.verifier.run.elastic import Elastic
 from cgra_map.verifier.run.firing import DataError, EndlessError, RunError
 from cgra_map.verifier.run.memory import Data, Memory
 from cgra_map.verifier.run.simulate import Simulation
@@ -39,6 +39,7 @@ class Comparer:
         self.source, self.reference, self.mapped, self.most_cycles = source, reference, mapped, most_cycles
         self.ignores_signs = bool(re.search(r" (fast|nsz) ", reference.code))
         self.stalled_cycles = 0
+        self.elastic: dict[int, Elastic] = {}  # by configuration
 
     @cached_property
     def _optimised(self) -> Reference:
@@ -76,8 +77,9 @@ class Comparer:
             memory = before.copy()
             try:
                 for position, _, iterations in simulation.visits:
-                    program = self.mapped.programs[position]
-                    returned = run_elastic(program, self.mapped.array, memory, iterations, seed)
+                    if position not in self.elastic:
+                        self.elastic[position] = Elastic(self.mapped.programs[position], self.mapped.array, memory)
+                    returned = self.elastic[position].run(memory, iterations, seed)
             except RunError as error:
                 raise VerificationError(_with_arguments(before, error)) from None
             if difference := self._difference(memory.outputs(memory.result(returned)), expected, before, trace):

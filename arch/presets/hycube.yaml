@@ -27,6 +27,7 @@ memory:
   result_delay: 1
   aligned: true
   capacity: 16777216 # the simulator is told how much to have
+  costed_size: 4096 # what it has by default
 restrictions:
   start_delays: false
   load_during_store: false

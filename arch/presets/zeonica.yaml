@@ -8,7 +8,10 @@ narrow_types: false
 long_substitutes: true
 float_substitutes: true
 execution: elastic
-drift: {link_depth: 18, skips_empty_slots: true} # a buffer of 8 and a head register at each end
+drift:
+  link_depth: 18 # a buffer of 8 and a head register at each end
+  skips_empty_slots: true
+  one_port_banks: true
 machine_files: true
 # Its ICMP_SLT and ICMP_SGT compare as unsigned, and its DIV aborts on a false zero, so those are left out.
 machine_opcodes: [ADD, SUB, MUL, SHL, LRS, AND, OR, XOR, NOT, ICMP_EQ, ICMP_SGE, ICMP_ULT, SEL, FADD, FSUB, FMUL, ZEXT,

@@ -34,8 +34,10 @@ def listing_text(program: TileProgram) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _with_no_access_last(program: TileProgram) -> TileProgram:
+def as_loaded(program: TileProgram, array: Array) -> TileProgram:
     """An access ends during its tile's next group, unless it is in the last. An elastic tile may start at any slot."""
+    if not (array.is_elastic and array.restrictions.accesses_hold_their_tile):
+        return program
     ii = program.ii
     accesses = {(each.tile, each.time % ii) for each in program.instructions if each.opcode in LOADS | STORES}
 
@@ -48,8 +50,7 @@ def _with_no_access_last(program: TileProgram) -> TileProgram:
 
 def bound_text(program: TileProgram, array: Array, bind: Callable[[Immediate, str], Payload]) -> str:
     """Arguments become numbers, floats their bit patterns, and opcodes take the machine's names."""
-    if array.is_elastic and array.restrictions.accesses_hold_their_tile:
-        program = _with_no_access_last(program)
+    program = as_loaded(program, array)
     word, ii = f"i{array.description.data_width}", program.ii
 
     def bound(each: Instruction) -> Instruction:

@@ -48,7 +48,9 @@ def _obstacle(mapped: Mapped, top: Loop, steps: Steps) -> str:
     target, program = candidate.targets[longest], mapped.programs[longest]
     if is_used_up(top, steps):
         return "no loop is left"
-    if program.ii > target.best_ii + 1:
+    if any(steps[loop].is_repeated and not loop.children for loop in all_loops([top])):
+        return "an iteration does not fit the control memory"
+    if program.ii > target.best_ii + 1 and candidate.variant.stages[longest].loops:
         return f"{target.shortage.value if target.shortage else 'time'} ran out"
     if target.bounds.recurrence <= target.bounds.units:
         resource = _RESOURCES.get(target.bounds.unit_kind, "some units")

@@ -33,6 +33,7 @@ class Configuration:
     copies: int = 1  # of the innermost body
     jam: int = 1  # iterations of outer loops that those span side by side
     calm_ii: int = 0  # below this, bank conflicts would cost what the lower II saves
+    is_one_of_several: bool = False  # that its part of the kernel takes
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,15 @@ def _in_sequence(parts: Sequence[Mapped], first: int, fabric: Fabric) -> list[Co
             successors = tuple(start + each for each in stage.successors if start + each != end)
             mapping = graph, found.program, bounds, target.shortage, found.placement.made_by
             configurations.append(
-                Configuration(*mapping, successors, stage, target.custom, *_copies(variant, stage), target.best_ii)
+                Configuration(
+                    *mapping,
+                    successors,
+                    stage,
+                    target.custom,
+                    *_copies(variant, stage),
+                    target.best_ii,
+                    len(variant.stages) > 1,
+                )
             )
     return configurations
 

@@ -17,9 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgra_map.arch.array import Array
+from cgra_map.arch.program.machine_files import as_loaded
 from cgra_map.arch.program.tiles import Instruction, Port, TileProgram
 from cgra_map.arch.schema import Drift, Position
-from cgra_map.dfg.operations import RETURNS, STORES
+from cgra_map.dfg.operations import LOADS, RETURNS, STORES
 from cgra_map.verifier.run.firing import RunError
 from cgra_map.verifier.run.tokens import traffic_of
 
@@ -45,7 +46,7 @@ def _record(*fields: str) -> np.dtype[Any]:
 # A slot has two steps, its operation and its moves, which may be done in different cycles.
 _STEPS = 2
 _TILE = _record("first_step", "stop_step", "launch", "first_round", "step", "round")
-_STEP = _record("first_token", "stop_token", "access", "is_store", "return_delay")
+_STEP = _record("first_token", "stop_token", "access", "port", "return_delay")
 _TOKEN = _record("link", "first_round", "change")  # to the link's count: 1 or -1
 
 
@@ -59,11 +60,11 @@ def _can_pass(tokens: Table, step: Table, round_: int, queued: Ints, depth: int)
 
 @_compiled
 def _port_wanted(tile: Table, step: Table, banks: Log) -> int:
-    """Each bank has a port for loads, and one for stores."""
+    """Each bank has a port for loads, and may have another for stores."""
     if step.access == _NONE:
         return _NONE
     bank = np.int64(banks[(tile.round + tile.first_round) % len(banks), step.access])
-    return int(2 * (bank - 1) + step.is_store) if bank else _NONE
+    return int(2 * (bank - 1) + step.port) if bank else _NONE
 
 
 @_compiled
@@ -117,6 +118,7 @@ def _launches(array: Array, drift: Drift, used: list[Position]) -> list[int]:
 class Timer:
     def __init__(self, program: TileProgram, array: Array, drift: Drift, accesses: list[int]) -> None:
         """`accesses` are the nodes whose banks are logged, in the order of the log's columns."""
+        program = as_loaded(program, array)
         self.program, self.array, self.drift, self.accesses = program, array, drift, accesses
         self.links = {link: at for at, link in enumerate(array.links)}
         self._steps: list[tuple[int, ...]] = []
@@ -124,12 +126,20 @@ class Timer:
         used, tiles = [tile for tile in array.tiles if tile in program.first_rounds], []
         for tile, launch in zip(used, _launches(array, drift, used), strict=True):
             first = len(self._steps)
-            for slot in range(program.ii):
-                if (tile, slot) in program.groups or not drift.skips_empty_slots:
-                    self._add_slot(tile, program.groups.get((tile, slot), []))
+            for group in self._groups(tile):
+                self._add_slot(tile, group)
             tiles.append((first, len(self._steps), launch, program.first_rounds[tile], first, 0))
         self.tiles, self.steps = np.array(tiles, _TILE), np.array(self._steps, _STEP)
         self.tokens = np.array(self._tokens, _TOKEN)
+
+    def _groups(self, tile: Position) -> list[list[Instruction]]:
+        """Each takes a cycle. So does the end of an access that holds its tile, unless another group follows it."""
+        groups = [self.program.groups.get((tile, slot), []) for slot in range(self.program.ii)]
+        if not self.drift.skips_empty_slots:
+            return groups
+        groups = list(filter(None, groups))
+        ends_with_access = any(each.opcode in LOADS | STORES for each in groups[-1])
+        return [*groups, []] if ends_with_access and self.array.restrictions.accesses_hold_their_tile else groups
 
     def _add_slot(self, tile: Position, group: list[Instruction]) -> None:
         """An operand from a port comes through the crossbar, together with the moves."""
@@ -143,13 +153,13 @@ class Timer:
         takes, sends = traffic_of(instructions, ii, first_round)
         self._tokens += [(self.links[self.array.incoming[tile, port]], first, -1) for port, first in takes.items()]
         self._tokens += [(self.links[self.array.outgoing[tile, port]], first, 1) for port, first in sends.items()]
-        access, is_store, return_delay = _NONE, False, _NONE
+        access, port, return_delay = _NONE, 0, _NONE
         for each in instructions:
             if not each.is_move and each.id in self.accesses:
-                access, is_store = self.accesses.index(each.id), each.opcode in STORES
+                access, port = self.accesses.index(each.id), each.opcode in STORES and not self.drift.one_port_banks
             if each.opcode in RETURNS:
                 return_delay = each.time // ii - first_round
-        self._steps.append((first_token, len(self._tokens), access, is_store, return_delay))
+        self._steps.append((first_token, len(self._tokens), access, port, return_delay))
 
     def cycles(self, iterations: int, banks: Log) -> int:
         """`banks` has a row for each round, and is used again if the run is longer. See `Code.log_banks`."""

@@ -2,10 +2,9 @@
 
 import random
 from collections import deque
-from collections.abc import Iterator
 from typing import Any
 
-from cgra_map.arch.array import Array, Link
+from cgra_map.arch.array import Array
 from cgra_map.arch.program.tiles import Instruction, Place, Port, Register, TileProgram
 from cgra_map.arch.schema import Position
 from cgra_map.dfg.graph import Immediate
@@ -13,12 +12,14 @@ from cgra_map.dfg.operations import RETURNS
 from cgra_map.dfg.scalars import Payload
 from cgra_map.verifier.run.firing import Code, Firing, RunError
 from cgra_map.verifier.run.memory import Memory
-from cgra_map.verifier.run.rounds import steps_of
+from cgra_map.verifier.run.rounds import Steps
 from cgra_map.verifier.run.tokens import traffic_of
 
 _QUEUE_DEPTH = 2
 _LATEST_START = 60
 _DRAIN_STEPS = 200
+_STALL_ODDS = 0, 0.1, 0.5
+_ORDERS = 8  # in which the tiles take their turns within a step
 
 
 def _variable(place: Place, side: str) -> str:
@@ -53,41 +54,49 @@ def _write_group(code: Code, group: list[Instruction], ii: int, rebase: int) -> 
     )
 
 
-def _tile(
-    program: TileProgram, tile: Position, array: Array, memory: Memory, queues: dict[Link, deque[Any]]
-) -> Iterator[Any]:
-    groups = [group for (position, _), group in program.groups.items() if position == tile]
+def _tile_code(program: TileProgram, tile: Position, memory: Memory) -> Code:
     code = Code(memory, lambda node, iteration: f"{program.operations[node]} in iteration {iteration}, under stalls,")
-    rebase = program.first_rounds[tile]
-    for group in groups:
-        _write_group(code, group, program.ii, rebase)
-    ends = {f"in_{link.arrives_by}": queue for link, queue in queues.items() if link.target == tile}
-    code.constants |= ends | {f"out_{link.leaves_by}": queue for link, queue in queues.items() if link.source == tile}
-    return steps_of(code)
+    for (position, _), group in program.groups.items():
+        if position == tile:
+            _write_group(code, group, program.ii, program.first_rounds[tile])
+    return code
 
 
-def run_elastic(program: TileProgram, array: Array, memory: Memory, iterations: int, seed: int) -> Payload | None:
-    """Leaves `memory` as it is at the return, which on some machines halts every tile. It must then stay so."""
-    chance = random.Random(seed)
-    queues: dict[Link, deque[Any]] = {link: deque() for link in array.links}
-    tiles = [
-        (_tile(program, tile, array, memory, queues), chance.randrange(_LATEST_START), chance.choice((0, 0.1, 0.5)))
-        for tile in dict.fromkeys(tile for tile, _ in program.groups)
-    ]
-    returned, at_return, idle = None, None, 0
-    last_step = 64 * (iterations * program.ii + program.length) + _LATEST_START + _DRAIN_STEPS
-    for step in range(last_step + _DRAIN_STEPS):
-        chance.shuffle(tiles)
-        idle += 1
-        for tile, start, stalls in tiles:
-            if step >= start and chance.random() >= stalls and (outcome := next(tile)):
-                idle = 0
-                if isinstance(outcome, tuple) and at_return is None:
-                    (returned,), at_return, last_step = outcome, bytes(memory.bytes), step + _DRAIN_STEPS
-        if step >= last_step or idle > _DRAIN_STEPS:
-            break
-    if at_return is None:
-        raise RunError("under random stalls the tiles deadlock, or never return")
-    if at_return != memory.bytes:
-        raise RunError("under random stalls a store lands after the return")
-    return returned
+class Elastic:
+    """One program, which can run any number of times."""
+
+    def __init__(self, program: TileProgram, array: Array, memory: Memory) -> None:
+        self.program, self.queues = program, {link: deque[Any]() for link in array.links}
+        self.tiles = []
+        for tile in dict.fromkeys(tile for tile, _ in program.groups):
+            code = _tile_code(program, tile, memory)
+            for link, queue in self.queues.items():
+                if link.target == tile:
+                    code.constants[f"in_{link.arrives_by}"] = queue
+                if link.source == tile:
+                    code.constants[f"out_{link.leaves_by}"] = queue
+            self.tiles.append(Steps(code))
+
+    def run(self, memory: Memory, iterations: int, seed: int) -> Payload | None:
+        """Leaves `memory` as it is at the return, which on some machines halts every tile. It must then stay so."""
+        chance, program = random.Random(seed), self.program
+        for queue in self.queues.values():
+            queue.clear()
+        tiles = [(each.on(memory), chance.randrange(_LATEST_START), chance.choice(_STALL_ODDS)) for each in self.tiles]
+        orders = [chance.sample(tiles, len(tiles)) for _ in range(_ORDERS)]
+        returned, at_return, idle = None, None, 0
+        last_step = 64 * (iterations * program.ii + program.length) + _LATEST_START + _DRAIN_STEPS
+        for step in range(last_step + _DRAIN_STEPS):
+            idle += 1
+            for tile, start, stalls in chance.choice(orders):
+                if step >= start and chance.random() >= stalls and (outcome := next(tile)):
+                    idle = 0
+                    if isinstance(outcome, tuple) and at_return is None:
+                        (returned,), at_return, last_step = outcome, bytes(memory.bytes), step + _DRAIN_STEPS
+            if step >= last_step or idle > _DRAIN_STEPS:
+                break
+        if at_return is None:
+            raise RunError("under random stalls the tiles deadlock, or never return")
+        if at_return != memory.bytes:
+            raise RunError("under random stalls a store lands after the return")
+        return returned

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from cgra_map.dfg import scalars
 from cgra_map.dfg.scalars import Payload
 from cgra_map.verifier.run.firing import Code, RunError
-from cgra_map.verifier.run.memory import holds
+from cgra_map.verifier.run.memory import Memory, holds
 from cgra_map.verifier.run.statements import SCOPE
 
 if TYPE_CHECKING:
@@ -70,10 +70,15 @@ def _python_function(code: Code, after_each_round: str) -> Callable[..., Any]:
     return _defined(source, scope)
 
 
-def steps_of(code: Code) -> Iterator[Any]:
-    """For code that yields."""
-    function, memory = _python_function(code, "pass"), code.memory
-    return cast(Iterator[Any], function(memory.bytes, memory.regions, 1 << 62, *code.constants.values()))
+class Steps:
+    """Code that yields."""
+
+    def __init__(self, code: Code) -> None:
+        self.code, self.function = code, _python_function(code, "pass")
+
+    def on(self, memory: Memory) -> Iterator[Any]:
+        self.code.rebind(memory)
+        return cast(Iterator[Any], self.function(memory.bytes, memory.regions, 1 << 62, *self.code.constants.values()))
 
 
 class Rounds:

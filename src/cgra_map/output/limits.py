@@ -18,7 +18,7 @@ _USE_AUTO = "so use --unroll auto to share it among iterations"
 
 @dataclass(frozen=True)
 class Limit:
-    kind: str  # recurrence, memory dependence, memory ports, memory banks, units, tiles or routing
+    kind: str  # recurrence, memory dependence, memory ports, memory banks, units, tiles, routing or switches
     cause: str
     remedy: str
 
@@ -116,6 +116,11 @@ def _resources(configuration: Configuration) -> Limit:
 def limits_of(configuration: Configuration, array: Array, is_chosen: bool) -> list[Limit]:
     """Everything that holds II where it is. All must go for it to drop. `is_chosen`: the tiling was not the user's."""
     bounds, ii = configuration.bounds, configuration.program.ii
+    if configuration.is_one_of_several and configuration.stage and not configuration.stage.loops:
+        cause = "it has no loop, so it takes its pipeline and a switch at any II"
+        return [
+            Limit("switches", cause, "add tiles or control words, so that more fits in one; or lower `switch_cycles`")
+        ]
     if bounds.ii < ii <= configuration.calm_ii:
         cause = "at a lower II, accesses would meet in a bank and stall the array"
         return [Limit("memory banks", cause, "raise `memory: banks`, or change `interleave`")]
