@@ -148,3 +148,10 @@ def test_a_machine_keeps_the_float_units_that_it_has(tmp_path):
 def test_what_has_no_substitute_is_refused(tmp_path):
     with pytest.raises(cgra_map.InputError, match=r"kernel.c:1: cannot compile the operation frem"):
         map_source(tmp_path, "float f(float *a) { return __builtin_fmodf(a[0], a[1]); }", arch=preset("hycube"))
+
+
+@needs_compiler
+def test_too_many_are_refused_before_they_are_built(tmp_path):
+    source = "float f(float x) { " + "x = x * x + 1; " * 70 + "return x; }"
+    with pytest.raises(cgra_map.InputError, match=r"kernel.c:1: cannot compile over 128 float operations"):
+        map_source(tmp_path, source, arch=preset("vectorcgra"))

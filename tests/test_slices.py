@@ -50,3 +50,8 @@ def test_a_shift_makes_only_the_bits_that_are_wanted(tmp_path):
     )
     assert mapping(np.int32([-17, -1])) == 1 + 3
     assert opcodes(mapping).count("icmp_slt") == 4
+
+
+def test_an_array_without_memory_is_filled_instead(tmp_path):
+    arch = {"rows": 1, "columns": 1, "control_words": 9, "memory": {"tiles": []}}
+    assert map_source(tmp_path, "int f(int x) { return (((x ^ 5) * x + 3) * x ^ 9) + 1; }", arch=arch)(2) == 44

@@ -16,6 +16,8 @@ from cgra_map.mapper.fit.integers import Integer
 from cgra_map.mapper.fit.rewrite import New, Term, constant_of, with_terms
 from cgra_map.mapper.fit.substitutes import missing_operation
 
+MOST_IN_INTEGERS = 128  # in one graph
+
 # They compute nothing, so they take integers as well.
 _MOVERS = ("sel", "constant", "grant", "phi", "phi_const", "mem", "mem_indexed", "return")
 
@@ -89,7 +91,13 @@ def _in_integers(node: Node, array: Array) -> Term:
 def with_floats_in_integers(graph: Graph, array: Array) -> Graph:
     if not array.description.float_substitutes:
         return graph
-    terms = {number: _in_integers(node, array) for number, node in graph.nodes.items() if needs_integers(node, array)}
+    lacking = {number: node for number, node in graph.nodes.items() if needs_integers(node, array)}
+    if len(lacking) > MOST_IN_INTEGERS:
+        advice = f"each takes up to thousands of integer ones on {array.name}; split the loop, or lower --unroll"
+        raise UnsupportedError(
+            f"over {MOST_IN_INTEGERS} float operations together", advice, [*lacking.values()][-1].location
+        )
+    terms = {number: _in_integers(node, array) for number, node in lacking.items()}
 
     def held(number: int, node: Node) -> Node:
         type_, source = (_as_integer(x) if _is_held_as_integer(x, array) else x for x in (node.type, node.source))

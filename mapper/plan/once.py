@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cgra_map.dfg.interface import Symbol
 from cgra_map.dfg.loops.variants import Stage
+from cgra_map.dfg.operations import LOADS, STORES
 from cgra_map.mapper.fit.passes import computable, finished
 from cgra_map.mapper.fit.slices import CELL_BYTES, LABEL, Progress, Slicer, can_be_sliced
 from cgra_map.mapper.plan.candidate import Candidate, Mapped
@@ -66,7 +67,8 @@ def _mapped_stage(search: Search, stage: Stage, target: Target, buffer: str) -> 
         return [(target, found)], []
     array = target.problem.fabric.array
     graph = computable(stage.graph, array, target.custom)
-    if not can_be_sliced(graph):
+    has_memory = not (array.opcodes.isdisjoint(LOADS) or array.opcodes.isdisjoint(STORES))
+    if not has_memory or not can_be_sliced(graph):
         return [(target, search.first_mapping(target))], []
     slices, progress = zip(*_slices(search, Slicer(graph, array, buffer), target), strict=True)
     return list(slices), [Symbol(buffer, "private", "", LABEL, CELL_BYTES * max(1, len(progress[-1].cells)))]
