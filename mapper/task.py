@@ -98,7 +98,7 @@ class Task:
     seed: int = 0
     effort: Effort = Effort.QUICK
     budget: Budget = field(default_factory=Budget)
-    hint: Placement | None = None  # a mapping to shorten, or one that is nearly legal
+    hint: Placement | None = None  # a mapping to shorten
 
     @cached_property
     def graph(self) -> "nx.MultiDiGraph[int]":

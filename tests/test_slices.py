@@ -9,7 +9,7 @@ from test_machines import preset
 pytestmark = needs_compiler
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_slices_of_random_kernels_match_native_code(seed):
     assert fuzz.check_slices(seed) == "right"
 

@@ -46,8 +46,13 @@ def _sticky_shift(value: Integer, amount: Integer | int) -> Integer:
 def _normalised(exponent: Integer, significand: Integer, top: int, most: int) -> tuple[Integer, Integer]:
     """With the leading bit moved up to `top`, by at most `most` places."""
     for power in reversed(range(most.bit_length())):
-        amount = significand.below(1 << top + 1 - (1 << power)).resized(_EXPONENT) * (1 << power)
-        exponent, significand = exponent - amount, significand << amount
+        has_room = significand.below(1 << top + 1 - (1 << power))
+        amount = has_room.resized(_EXPONENT) * (1 << power)
+        exponent = exponent - amount
+        if significand.type == "i32":
+            significand = significand << amount
+        else:  # in two words, a shift by a constant costs far less
+            significand = significand.unless(has_room, significand << (1 << power))
     return exponent, significand
 
 
