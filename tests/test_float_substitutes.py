@@ -155,3 +155,11 @@ def test_too_many_are_refused_before_they_are_built(tmp_path):
     source = "float f(float x) { " + "x = x * x + 1; " * 70 + "return x; }"
     with pytest.raises(cgra_map.InputError, match=r"kernel.c:1: cannot compile over 128 float operations"):
         map_source(tmp_path, source, arch=preset("vectorcgra"))
+
+
+@needs_compiler
+def test_a_wide_product_and_sum_are_not_fused_first(tmp_path):
+    arch = {"rows": 8, "columns": 8, "data_width": 32, "float_substitutes": True}
+    a = np.float64([0.1, 3, -7.25])
+    map_source(tmp_path, "void f(double *a) { a[0] = a[0] * a[1] + a[2]; }", arch=arch)(a)
+    assert a[0] == 0.1 * 3 - 7.25

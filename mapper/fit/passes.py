@@ -104,9 +104,10 @@ def fitting_passes(graph: Graph, array: Array, custom: Sequence[Behaviour]) -> I
     graph, description = replace(graph, nodes=dict(graph.nodes)), array.description
     for behaviour in custom:
         yield "custom-operation", (graph := patterns.with_custom_operation(graph, behaviour))
+    graph = with_floats_in_integers(graph, array)
     _fuse_float_sums(graph, array)
     yield "fused", graph
-    graph = with_the_arrays_signs(with_floats_in_integers(graph, array), array)
+    graph = with_the_arrays_signs(graph, array)
     if description.data_width < 64:
         yield "narrowed", (graph := narrowed(graph, array))
     if description.memory.addressing == "word":
