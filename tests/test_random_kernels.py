@@ -5,7 +5,7 @@ from support import needs_compiler
 pytestmark = needs_compiler
 
 
-@pytest.mark.parametrize("seed", [*range(44), 123, 294, 328, 431, 9717])
+@pytest.mark.parametrize("seed", [*range(60), 123, 294, 328, 431, 9717])
 def test_graphs_match_native_code(seed):
     assert fuzz.check_graphs(seed) == "right"
 
@@ -20,7 +20,7 @@ def test_moved_pointers_match_native_code(seed):
     assert fuzz.check_pointers(seed) == "right"
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(32))
 def test_graphs_fitted_to_a_narrow_array_match_native_code(seed):
     assert fuzz.check_narrow(seed) == "right"
 

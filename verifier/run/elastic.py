@@ -19,7 +19,6 @@ _QUEUE_DEPTH = 2
 _LATEST_START = 60
 _DRAIN_STEPS = 200
 _STALL_ODDS = 0, 0.1, 0.5
-_ORDERS = 8  # in which the tiles take their turns within a step
 
 
 def _variable(place: Place, side: str) -> str:
@@ -83,12 +82,12 @@ class Elastic:
         for queue in self.queues.values():
             queue.clear()
         tiles = [(each.on(memory), chance.randrange(_LATEST_START), chance.choice(_STALL_ODDS)) for each in self.tiles]
-        orders = [chance.sample(tiles, len(tiles)) for _ in range(_ORDERS)]
         returned, at_return, idle = None, None, 0
         last_step = 64 * (iterations * program.ii + program.length) + _LATEST_START + _DRAIN_STEPS
         for step in range(last_step + _DRAIN_STEPS):
+            chance.shuffle(tiles)
             idle += 1
-            for tile, start, stalls in chance.choice(orders):
+            for tile, start, stalls in tiles:
                 if step >= start and chance.random() >= stalls and (outcome := next(tile)):
                     idle = 0
                     if isinstance(outcome, tuple) and at_return is None:
