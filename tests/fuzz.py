@@ -160,7 +160,7 @@ def random_tiling(pick, part, ranges):
     workload = Workload((dict.fromkeys(("arg3", "arg4"), 6),), 8)
     room, depth = Room(Fabric(build_array({"rows": 4, "columns": 4}, "array")), 1000), pick.choice([0, 0, 0, 1, 1, 2])
     choices = Choices(part, depth, room, workload, workload.counts(part.program.body), bool(ranges))
-    choice = tuple(options[0] for options in choices.options)
+    choice = choices.untiled
     for _ in range(3 * len(choice)):
         at = pick.randrange(len(choice))
         step = pick.choice([each for each in choices.options[at] if each.factor <= pick.choice([3, 3, 5, 8])])

@@ -16,7 +16,7 @@ from cgra_map.mapper.solution import Solution, solution_of
 from cgra_map.mapper.target import Target
 from cgra_map.mapper.task import Effort, Task
 
-_SMALL = 40  # operations; such a graph gets the usual search, from its bound up
+_SMALL = 40  # operations; such a graph is tried at its bound first
 _FULLEST = 0.8  # the share of its slots that a graph fills, at the II that is tried
 _DEEPEST = 4  # IIs; in a longer pipeline, values wait for longer than they can easily be kept
 _SHRINK, _SHRINK_AFTER_FAILING = 0.85, 0.6
@@ -105,7 +105,7 @@ def mapping_in_slices(search: Search, candidate: Candidate) -> Mapped:
     variant, spills = candidate.variant, list(candidate.variant.spills)
     slices: dict[int, list[Slice]] = {}
     known: Known = {}
-    # Loops come first, since only they can fail.
+    # Loops come first, since slices can be made shorter and they cannot.
     for at, stage in sorted(enumerate(variant.stages), key=lambda entry: not entry[1].loops):
         slices[at], buffers = _mapped_stage(
             search, stage, candidate.targets[at], f"{variant.part.name}.slices{at}", known
