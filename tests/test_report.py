@@ -291,9 +291,10 @@ def test_unsigned_values_and_inlined_files(page, visit):
 
 def test_a_step_on_a_large_array_keeps_the_view_and_redraws_no_shape(page, visit):
     visit("large")
-    page.click("#graph .box:has-text('addresses')")
+    page.click("#array .tile.fires")  # the zoom keeps to it, so a busy tile is in view wherever the mapper put them
     for _ in range(4):
         page.click("#array [aria-label='Zoom in']")
+    page.click("#graph .box:has-text('addresses')")
     left, top, *_ = box_of(page, "#array")
     drag(page, (left + 100, top + 100), (60, -40))
     assert min(text_sizes(page, "#array")) >= 9

@@ -71,7 +71,7 @@ def new_board(problem: Problem, ii: int, placement: Placement, seed: int) -> Boa
         ends_in_register=table["ends_in_register"],
         kind=np.array([edge.kind for edge in problem.edges], np.uint8),
         hop_price=wires.edge_weights,
-        wait_price=table["is_routed"] * waiting * np.maximum(users[source], 1) ** -0.5,
+        wait_price=table["is_routed"] * waiting / np.sqrt(np.maximum(users[source], 1)),
         urgency=1.0,  # the price of each cycle by which the edge is too short
     )
     is_loop = source == target

@@ -13,6 +13,7 @@ import numpy as np
 
 from cgra_map.mapper.anneal.chance import below, is_taken, new_chance
 from cgra_map.mapper.anneal.clusters import cluster_levels, distinct_nets, neighbours, summed
+from cgra_map.mapper.anneal.exact import dot, geometric
 from cgra_map.mapper.anneal.jit import Records, entry_point, grouped, indices, inlined, records, wide
 from cgra_map.mapper.anneal.wires import Wires, move_ends, net_change, net_lengths, new_nets, places_of, wires_of
 from cgra_map.mapper.fabric import Flags, Floats, Ints, ints
@@ -124,24 +125,26 @@ def _cool(level: _Level, moves: int, temperature: float, reach: int, crowding: f
 def _anneal(level: _Level, sweeps: int, is_first: bool, is_last: bool) -> None:
     sizes, tiles = level.clusters["size"], len(level.tiles)
     size = float((sizes**2).sum() / sizes.sum())  # of the cluster that the average node is in
-    temperatures = size * np.geomspace(_HOTTEST if is_first else _REHEATED, _COLDEST, _STEPS)
+    temperatures = geometric(_HOTTEST if is_first else _REHEATED, _COLDEST, _STEPS)
     crowding = _FIRST_CROWDING if is_first else _CROWDING
-    crowdings = np.geomspace(crowding, _LAST_CROWDING if is_last else crowding, _STEPS) / size
+    crowdings = geometric(crowding, _LAST_CROWDING if is_last else crowding, _STEPS)
     for step in range(_STEPS):
         reach = max(_NEAR, int(tiles * (1 - step / _STEPS))) if is_first else _NEAR
-        _cool(level, len(sizes) * sweeps // _STEPS, temperatures[step], min(tiles, reach), crowdings[step])
+        _cool(
+            level, len(sizes) * sweeps // _STEPS, size * temperatures[step], min(tiles, reach), crowdings[step] / size
+        )
 
 
 def _length(level: _Level) -> float:
     clusters, others = level.clusters, level.neighbours
     here = np.repeat(clusters["tile"], clusters["stop_neighbour"] - clusters["first_neighbour"])
-    both_ways = others["weight"] @ level.hops[here, clusters["tile"][others["cluster"]]]
+    both_ways = dot(others["weight"], level.hops[here, clusters["tile"][others["cluster"]]])
     return float(both_ways / 2 + net_lengths(level.nets).sum())
 
 
 def _merit(level: _Level) -> float:
     """Overfull tiles shorten the wires, by about twice the rent for each node."""
-    return _length(level) + 2 * float(level.tiles["rent"] @ level.tiles["excess"])
+    return _length(level) + 2 * dot(level.tiles["rent"], level.tiles["excess"])
 
 
 def _slots_to_leave(problem: Problem, ii: int, level: _Level) -> Floats:

@@ -7,6 +7,7 @@ schedule shrinks about as far as it can: a 4x4 block of sums at II 18 goes from 
 An edge that stays too short gets dearer, until its lateness has been passed on to an edge with time to spare.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -24,6 +25,7 @@ from cgra_map.mapper.anneal.board import (
     tile_near,
 )
 from cgra_map.mapper.anneal.chance import below, is_taken
+from cgra_map.mapper.anneal.exact import geometric
 from cgra_map.mapper.anneal.jit import compiled, entry_point, wide
 from cgra_map.mapper.anneal.layout import lay_out
 from cgra_map.mapper.anneal.start import first_placement
@@ -105,12 +107,12 @@ def anneal(problem: Problem, ii: int, seed: int, sweeps: int, must_stop: Callabl
         return None
     board = new_board(problem, ii, start, seed)
     board.edges["urgency"] = _FIRST_URGENCY
-    share = min(_MOST_SWEEPS, max(_FEWEST_SWEEPS, (_USUAL_SIZE / problem.size) ** 0.5))
+    share = min(_MOST_SWEEPS, max(_FEWEST_SWEEPS, math.sqrt(_USUAL_SIZE / problem.size)))
     moves = int(problem.size * sweeps * share / _STEPS)
     hottest_wire = _HOTTEST_WIRE * max(1, _REMELTED_SIZE / problem.size)
     depths, heights = ints(problem.earliest(ii)), ints(problem.heights)
     pull, late = _FIRST_PULL, 1
-    for step, temperature in enumerate(np.geomspace(_HOTTEST, _COLDEST, _STEPS)):
+    for step, temperature in enumerate(geometric(_HOTTEST, _COLDEST, _STEPS)):
         if must_stop():
             return None
         progress = step / _STEPS

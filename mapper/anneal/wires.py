@@ -5,6 +5,7 @@ is estimated from how its ends are spread along each axis, as sqrt(sum((x - mean
 9 hops, and scattered over an 8x8 array 18, which is close to the truth. Moving one end changes only four sums.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from cgra_map.mapper.fabric import Floats, Ints, ints
 from cgra_map.mapper.problem import Problem
 
 _FEWEST_USERS = 4  # of a net
-_HOPS_PER_SPREAD = 2**0.5  # which is exact for two ends
+_HOPS_PER_SPREAD = math.sqrt(2)  # which is exact for two ends
 _SMOOTHING = 0.5  # keeps the first step out of a perfect line from being too dear
 
 
@@ -31,9 +32,9 @@ def wires_of(problem: Problem) -> Wires:
     is_net = users >= _FEWEST_USERS
     number = np.cumsum(is_net) - 1
     in_net = is_routed & is_net[source]
-    edge_weights = np.where(is_routed & ~in_net, np.maximum(users[source], 1) ** -0.5, 0.0)
+    edge_weights = np.where(is_routed & ~in_net, 1 / np.sqrt(np.maximum(users[source], 1)), 0.0)
     # A tree reaches each tile only once, however many users are there.
-    net_weights = _HOPS_PER_SPREAD * np.minimum(1, len(problem.fabric.tiles) / users[is_net]) ** 0.5
+    net_weights = _HOPS_PER_SPREAD * np.sqrt(np.minimum(1, len(problem.fabric.tiles) / users[is_net]))
     nodes = np.concatenate([is_net.nonzero()[0], target[in_net]])
     return Wires(edge_weights, net_weights, ints(nodes), ints(np.concatenate([number[is_net], number[source[in_net]]])))
 
