@@ -235,7 +235,7 @@ class Array:
             return self.functions[opcode].operand_types(type_)
         return operand_types(opcode, type_, source, self.custom[opcode].arity if opcode in self.custom else 0)
 
-    def with_meanings(self, meanings: dict[str, str]) -> "Array":
+    def with_meanings(self, meanings: dict[str, str]) -> Array:
         """With the IR of these function units."""
         entries = [
             each.model_copy(update={"ir": meanings.get(read_custom(each).name, each.ir)})
@@ -286,7 +286,7 @@ class Array:
             fuses_products="fmul_fadd" in self.opcodes,
         )
 
-    def corner(self, side: int) -> "Array":
+    def corner(self, side: int) -> Array:
         """The tiles with x and y below `side`, and the links between them."""
         inside = Array(self.description)
         inside.tiles = {position: tile for position, tile in self.tiles.items() if max(position) < side}

@@ -17,11 +17,11 @@ class _Part(NamedTuple):
     area: float  # square micrometres
     growth: int = 1  # both are in proportion to this power of the width
 
-    def at(self, bits: int) -> "_Part":
+    def at(self, bits: int) -> _Part:
         scale = (max(bits, _NARROWEST) / _TABLE_BITS) ** self.growth
         return _Part(self.energy * scale, self.area * scale)
 
-    def times(self, count: float) -> "_Part":
+    def times(self, count: float) -> _Part:
         return self._replace(energy=self.energy * count, area=self.area * count)
 
 

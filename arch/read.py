@@ -14,6 +14,7 @@ from cgra_map.arch.consistency import Keys, inconsistencies
 from cgra_map.arch.neura import from_neura, is_neura
 from cgra_map.arch.schema import Description, UnknownNameError
 from cgra_map.dfg.errors import InputError, read_text
+lazy from cgra_map.dfg.read.llvm.meaning import with_sources_read
 
 MAX_FILE_BYTES = 1 << 20
 _MAX_DEPTH = 16
@@ -114,12 +115,10 @@ def read_array(name: str | Path) -> Array:
     if is_neura(content):
         try:
             content, lines = from_neura(content, str(name)), {}
-        except (TypeError, AttributeError):
+        except TypeError, AttributeError:
             raise InputError(f"{name}: has Neura's keys, but a value is not of the kind that Neura expects") from None
     if isinstance(content, dict):
         content.setdefault("name", path.stem)
         if "custom_operations" in content:
-            from cgra_map.dfg.read.llvm.meaning import with_sources_read
-
             content["custom_operations"] = with_sources_read(content["custom_operations"], path.parent)
     return build_array(content, str(name), lines)

@@ -35,7 +35,7 @@ _OPCODES: dict[object, tuple[str | None, str | None, str | None]] = {
 @dataclass(frozen=True)
 class Step:
     opcode: str
-    operands: tuple["Term", ...]
+    operands: tuple[Term, ...]
 
 
 Term = Step | Immediate | int  # an int is the number of one of the operation's own operands

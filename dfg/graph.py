@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-import networkx as nx
+lazy import networkx as nx  # cgra-sim starts a fifth sooner without it
 
 from cgra_map.dfg import scalars
 from cgra_map.dfg.address import Address
@@ -31,7 +31,7 @@ class Immediate:
     number: int
     symbol: str | None = None
 
-    def shifted_right(self, bits: int) -> "Immediate":
+    def shifted_right(self, bits: int) -> Immediate:
         """For the upper words of an argument: `arg0.high32` stands for (arg0 + the offset) >> 32."""
         name, earlier = self.argument_and_shift
         return replace(self, symbol=f"{name}{_HIGH}{earlier + bits}")
@@ -108,7 +108,7 @@ class Graph:
                 if isinstance(operand, Use):
                     yield number, position, operand
 
-    def dependences(self, carried: bool) -> "nx.DiGraph[int]":
+    def dependences(self, carried: bool) -> nx.DiGraph[int]:
         """Uses and orders as one digraph, with or without those that cross iterations."""
         digraph: nx.DiGraph[int] = nx.DiGraph()
         digraph.add_nodes_from(self.nodes)
@@ -132,7 +132,7 @@ class Graph:
             pending += new
         self.nodes = {number: node for number, node in self.nodes.items() if number in live}
 
-    def renumbered(self) -> "Graph":
+    def renumbered(self) -> Graph:
         """The same graph, numbered from 0 in firing order."""
         new = {old: number for number, old in enumerate(self.firing_order())}
         nodes = {

@@ -125,7 +125,7 @@ class Interface:
         """A symbol's name, from either of its names. Any other stays as it is."""
         return self.by_name[name].name if name in self.by_name else name
 
-    def with_buffers(self, buffers: Iterable[Symbol]) -> "Interface":
+    def with_buffers(self, buffers: Iterable[Symbol]) -> Interface:
         return replace(self, symbols=tuple(dict.fromkeys([*self.symbols, *buffers])))
 
     def group_of(self, buffer: str) -> str:

@@ -9,9 +9,7 @@ import tempfile
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TypeVar, cast
-
-Result = TypeVar("Result")
+from typing import cast
 
 
 class ChildDiedError(Exception):
@@ -30,7 +28,7 @@ def _serve(pipe: Connection, log: Path, work: Callable[[], object]) -> None:
         pipe.send((None, error))
 
 
-def isolated(work: Callable[[], Result], seconds: float) -> Result:
+def isolated[Result](work: Callable[[], Result], seconds: float) -> Result:
     """The result of `work`, or the exception that it raised."""
     context = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)

@@ -20,7 +20,7 @@ class SourceOperation:
     purpose: Purpose = "data"
 
     @staticmethod
-    def of_access(number: int, opcode: str, element: str, location: Location) -> "SourceOperation":
+    def of_access(number: int, opcode: str, element: str, location: Location) -> SourceOperation:
         return SourceOperation(
             number, opcode, f"{'read' if opcode == 'load' else 'write'} {element}", element, location
         )

@@ -20,7 +20,7 @@ def _by_node(task: Task, given: object, what: str) -> list[int]:
     try:
         numbers = [given[node] for node in range(task.problem.size)]  # type: ignore[index]
         is_whole = len(given) == len(numbers) and all(isinstance(each, Integral) for each in numbers)  # type: ignore[arg-type]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         is_whole = False
     if not is_whole:
         raise _BrokenRuleError(f"`{what}` must have a whole number for each of the {task.problem.size} nodes")
@@ -61,7 +61,7 @@ def _edges_have_time(task: Task, tiles: list[int], cycles: list[int]) -> None:
 def _steps(task: Task, routes: object, number: int) -> list[Step]:
     try:
         steps = [Step(way.__index__(), cycle.__index__()) for way, cycle in routes[number]]  # type: ignore[index]
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except LookupError, TypeError, ValueError, AttributeError:
         raise _BrokenRuleError(f"`routes` must have a list of (way, cycle) for edge {number}") from None
     if not all(0 <= step.way < len(task.network.ways) for step in steps):
         raise _BrokenRuleError(f"the route of edge {number} has a way that the network lacks")

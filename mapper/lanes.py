@@ -2,15 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
 
 from cgra_map.mapper.task import Budget
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-def side_by_side(budget: Budget, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def side_by_side[Job, Result](budget: Budget, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     """`work` must soon return once the budget is spent."""
     with ThreadPoolExecutor(len(jobs)) as pool:
         futures = [pool.submit(work, job) for job in jobs]

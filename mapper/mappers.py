@@ -4,6 +4,10 @@ import math
 from typing import NamedTuple
 
 from cgra_map.mapper.task import Mapper
+lazy from cgra_map.mapper.anneal.attempt import compile_annealer, map_by_annealing
+lazy from cgra_map.mapper.auto import map_with_both
+lazy from cgra_map.mapper.cpsat.mapper import map_with_cpsat
+lazy from cgra_map.mapper.custom import checked_and_routed
 
 MOST_OPERATIONS, EASY_OPERATIONS = 100, 64  # in a graph that CP-SAT takes whole
 
@@ -15,20 +19,10 @@ class Choice(NamedTuple):
     easy_operations: float = math.inf  # unrolling stays within this
 
 
-def _cpsat() -> Choice:
-    from cgra_map.mapper.cpsat.mapper import map_with_cpsat
-
-    return Choice("cpsat", map_with_cpsat, MOST_OPERATIONS, EASY_OPERATIONS)
-
-
 def choose(mapper: str | Mapper) -> Choice:
     """Has Numba compile or load the annealer, so that doing so does not count against the time limit."""
     if mapper == "cpsat":
-        return _cpsat()
-    from cgra_map.mapper.anneal.attempt import compile_annealer, map_by_annealing
-    from cgra_map.mapper.auto import map_with_both
-    from cgra_map.mapper.custom import checked_and_routed
-
+        return Choice("cpsat", map_with_cpsat, MOST_OPERATIONS, EASY_OPERATIONS)
     compile_annealer()
     if isinstance(mapper, str):
         return Choice(mapper, {"auto": map_with_both, "anneal": map_by_annealing}[mapper])

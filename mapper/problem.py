@@ -103,7 +103,7 @@ class Problem:
             raise UnsupportedError("this order of effects", advice, self.graph.nodes[tied[0]].location)
         return tuple(sorted(tiles))
 
-    def with_ties_on(self, tiles: list[int]) -> "Problem":
+    def with_ties_on(self, tiles: list[int]) -> Problem:
         """The narrower problem in which each tied set has its tile. Its bounds say nothing about this one."""
         narrower = copy(self)
         narrower.allowed = list(self.allowed)

@@ -55,12 +55,12 @@ class Target:
         return max(self.shortages, key=self.shortages.__getitem__, default=None)
 
     @staticmethod
-    def of_fitted(graph: Graph, fabric: Fabric, custom: Sequence[Behaviour]) -> "Target":
+    def of_fitted(graph: Graph, fabric: Fabric, custom: Sequence[Behaviour]) -> Target:
         problem = Problem(graph, fabric)
         return Target(problem, lower_bounds(problem), custom)
 
     @staticmethod
-    def of(graph: Graph, fabric: Fabric) -> "Target":
+    def of(graph: Graph, fabric: Fabric) -> Target:
         """Takes each custom operation that lowers the bound, or else the pipeline's depth or the graph's size."""
         array = fabric.array
         chosen: list[Behaviour] = []

@@ -56,7 +56,7 @@ class Placement:
     def length(self) -> int:
         return 1 + max(self.cycles) - min(self.cycles)
 
-    def starting_at(self, first: int) -> "Placement":
+    def starting_at(self, first: int) -> Placement:
         shift = first - min(self.cycles)
         routes = self.routes and {
             edge: [Step(way, cycle + shift) for way, cycle in route] for edge, route in self.routes.items()
@@ -101,7 +101,7 @@ class Task:
     hint: Placement | None = None  # a mapping to shorten
 
     @cached_property
-    def graph(self) -> "nx.MultiDiGraph[int]":
+    def graph(self) -> nx.MultiDiGraph[int]:
         """An edge's key is its number. Nodes are numbered so that edges of distance 0 lead upward."""
         problem = self.problem
         graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
@@ -113,7 +113,7 @@ class Task:
         return graph
 
     @cached_property
-    def array(self) -> "nx.DiGraph[int]":
+    def array(self) -> nx.DiGraph[int]:
         fabric = self.problem.fabric
         array: nx.DiGraph[int] = nx.DiGraph()
         for number, tile in enumerate(fabric.tiles):

@@ -64,7 +64,7 @@ class Usage:
         return sum(resources[ways[step.way].resource].kind in STEPS for _, step in self.steps)
 
     @staticmethod
-    def of(problem: Problem, ii: int, placement: Placement) -> "Usage":
+    def of(problem: Problem, ii: int, placement: Placement) -> Usage:
         usage = Usage(problem, ii)
         for node, (tile, cycle) in enumerate(zip(placement.tiles, placement.cycles, strict=True)):
             usage.add_node(node, tile, cycle)

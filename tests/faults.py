@@ -92,7 +92,7 @@ def goes_wrong(kernel, path, mapped):
         result = function(n, m, a.ctypes.data, None if b is None else b.ctypes.data)
         try:
             found = memory.outputs(mapped.simulate(memory, MOST_CYCLES).returned)
-        except (RunError, KeyError):  # the second is a link that the array lacks
+        except RunError, KeyError:  # the second is a link that the array lacks
             return True
         expected = {"arg2": a, "arg3": b, "return": result}
         if any(each.tobytes() != np.asarray(expected[name], each.dtype).tobytes() for name, each in found.items()):

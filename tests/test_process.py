@@ -1,4 +1,4 @@
-"""Closed pipes and Ctrl-C, in each command."""
+"""Closed pipes, Ctrl-C and imports, in each command."""
 
 import os
 import subprocess
@@ -61,3 +61,20 @@ def test_ctrl_c_during_an_import(folder, name, module):
     done = subprocess.run(words, capture_output=True, text=True, cwd=folder)
     assert (done.returncode, done.stderr.splitlines()[-1:]) == (1, ["error: interrupted"])
     assert "Traceback" not in done.stderr and not (folder / "new").exists()
+
+
+def loaded_by(name, arguments, folder=None):
+    """The modules that a command imports."""
+    words = [sys.executable, "-X", "importtime", script(name), *arguments]
+    done = subprocess.run(words, capture_output=True, text=True, check=True, cwd=folder)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize("name", [*COMMANDS, "cgra-run"])
+def test_help_loads_no_large_library(name):
+    assert loaded_by(name, ["--help"]) & {"click.core", "numpy", "networkx", "pydantic"} == {"click.core"}
+
+
+def test_a_short_simulation_loads_no_compiler(folder):
+    unwanted = {"networkx", "numba", "llvmlite", "cgra_map.dfg.read", "cgra_map.mapper"}
+    assert loaded_by("cgra-sim", COMMANDS["cgra-sim"], folder) & {"numpy", *unwanted} == {"numpy"}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
+lazy import pygraphviz
+
 from cgra_map.dfg.isolation import ChildDiedError, isolated
 
 _LAYOUT_SECONDS = 20
@@ -37,8 +39,6 @@ def _curve(position: str) -> list[Point]:
 
 
 def _run_graphviz(dot: str) -> Layout:
-    import pygraphviz
-
     graph = pygraphviz.AGraph(string=dot)
     graph.layout(prog="dot")
     boxes = {}

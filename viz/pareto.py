@@ -4,6 +4,9 @@ import io
 import math
 from statistics import geometric_mean
 
+lazy from matplotlib import rc_context
+lazy from matplotlib.figure import Figure
+
 Design = tuple[float, float, str]  # cost, cycles, name
 
 _MOST_PANELS = 24
@@ -35,9 +38,6 @@ def overall(by_kernel: dict[str, list[Design]]) -> list[Design]:
 
 
 def plot_svg(by_kernel: dict[str, list[Design]], cost_label: str) -> str:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     small = list(by_kernel.items())[:_MOST_PANELS] if len(by_kernel) > 1 else []
     rows = math.ceil(len(small) / 4)
     with rc_context({"text.parse_math": False, "svg.fonttype": "none"}):

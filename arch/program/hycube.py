@@ -52,7 +52,7 @@ class Layout:
     constants: Mapping[int, int]  # the address of each
 
     @staticmethod
-    def of(used: int, taken: Iterable[tuple[int, int]], constants: Iterable[int]) -> "Layout":
+    def of(used: int, taken: Iterable[tuple[int, int]], constants: Iterable[int]) -> Layout:
         """The smallest memory in which those cells meet no buffer. The constants come after the `used` bytes."""
         first = -(-used // _WORD_BYTES) * _WORD_BYTES
         addresses = {number: first + at * _WORD_BYTES for at, number in enumerate(dict.fromkeys(constants))}

@@ -27,7 +27,7 @@ def listing_text(program: TileProgram) -> str:
         for (_, slot), group in groups:
             lines.append("{")
             for each in group:
-                text = ", ".join([each.opcode.upper(), *map(_listed, each.sources, source_types(each))])
+                text = ", ".join([each.opcode.upper(), *map(_listed, each.sources, source_types(each), strict=True)])
                 arrow = f" -> {', '.join(map(_listed, each.destinations))}" if each.destinations else ""
                 lines.append(f"  {text}{arrow} (t={each.time}, inv_iters={each.time // program.ii})")
             lines.append(f"}} (idx_per_ii={slot})")

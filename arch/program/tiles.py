@@ -108,7 +108,7 @@ class TileProgram:
     # returns chooses. None stands for the next in order.
     successors: tuple[int, ...] | None = None
 
-    def located(self, graph: Graph) -> "TileProgram":
+    def located(self, graph: Graph) -> TileProgram:
         """The same program, whose run-time errors name their source lines."""
         return replace(self, locations={number: node.location for number, node in graph.nodes.items()})
 

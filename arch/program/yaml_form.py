@@ -48,7 +48,7 @@ def _operation(instruction: Instruction, ii: int) -> dict[str, object]:
         if instruction.source_type != instruction.type:
             entry["source_type"] = instruction.source_type
     if instruction.sources:
-        entry["src_operands"] = list(map(_operand, instruction.sources, source_types(instruction)))
+        entry["src_operands"] = list(map(_operand, instruction.sources, source_types(instruction), strict=True))
     if instruction.destinations:
         entry["dst_operands"] = list(map(_operand, instruction.destinations))
     return entry
@@ -105,7 +105,7 @@ def _read_instruction(entry: OperationEntry, tile: tuple[int, int], slot: int, i
     types = (WORD,) if opcode in MOVES else array.operand_types(opcode, type_, source_type)
     if len(given := entry.src_operands or []) != len(types):
         raise ValueError(f"{entry.opcode} takes {len(types)} operands")
-    sources = tuple(map(_read_source, given, types))
+    sources = tuple(map(_read_source, given, types, strict=True))
     destinations = tuple(read_place(each.operand) for each in entry.dst_operands or [])
     return Instruction(entry.id, opcode, tile, time, sources, destinations, type_, source_type)
 

@@ -55,7 +55,7 @@ class _CrossbarTile(_Tile):
                 Way(self.arrived, target, resource=read_port if takes_lane else FREE, takes_lane=takes_lane)
             )
 
-    def link_to(self, other: "_CrossbarTile", link: Link) -> None:
+    def link_to(self, other: _CrossbarTile, link: Link) -> None:
         wire = self.network.resource(Kind.LINKS)
         ends = self.position, Port(link.leaves_by), Port(link.arrives_by)
         if len(self.passing) == 1 or link.latency > 1:
@@ -87,7 +87,7 @@ class _OutputTile(_Tile):
         network.way(Way(kept, self.shown))
         network.way(Way(self.shown, operand, reads=Output()))
 
-    def link_to(self, other: "_OutputTile", link: Link) -> None:
+    def link_to(self, other: _OutputTile, link: Link) -> None:
         way = Way(self.shown, other.unit.operand, link.latency - 1, hops=link.latency, reads=Port(link.arrives_by))
         self.network.way(way)
 
@@ -110,7 +110,7 @@ class _PortRegisterTile(_Tile):
         for crossed, source in enumerate(self.crossbar):
             network.way(Way(source, operand, 1, tile=position, writes=Latch(0), reads=Latch(0), is_bypass=crossed > 0))
 
-    def link_to(self, other: "_PortRegisterTile", link: Link) -> None:
+    def link_to(self, other: _PortRegisterTile, link: Link) -> None:
         network, held = self.network, PortRegister(link.arrives_by)
         wire, entry = network.resource(Kind.LINKS), network.resource(Kind.INPUTS)
         register = network.point(Point(str(held), (other.position,), rounds=1, room=network.resource(Kind.REGISTERS)))

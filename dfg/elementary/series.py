@@ -77,7 +77,7 @@ def polynomial(function: Function, low: float, high: float, error: float) -> lis
             at_nodes.append([2 * node * a - b for node, a, b in zip(nodes, at_nodes[-1], at_nodes[-2], strict=True)])
             columns = zip([zero, *in_x[-1]], [*in_x[-1], zero], [*in_x[-2], zero, zero], strict=True)
             in_x.append([2 * (raised - middle * same) / radius - earlier for raised, same, earlier in columns])
-        weights = [2 * sum(map(Decimal.__mul__, values, row), zero) / _NODES for row in at_nodes]
+        weights = [2 * sum(map(Decimal.__mul__, values, row, strict=True), zero) / _NODES for row in at_nodes]
         weights[0] /= 2
         kept = next(size for size in range(1, _NODES) if sum(map(abs, weights[size:])) < error)
         return [float(sum(weights[n] * in_x[n][power] for n in range(power, kept))) for power in range(kept)]

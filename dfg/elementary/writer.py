@@ -47,11 +47,11 @@ class Writer:
     lines: list[str] = field(default_factory=list)
     tables: list[str] = field(default_factory=list)
 
-    def add(self, type_: str, instruction: str) -> "Number":
+    def add(self, type_: str, instruction: str) -> Number:
         self.lines.append(f"  %t{len(self.lines)} = {instruction}")
         return Number(self, type_, f"%t{len(self.lines) - 1}")
 
-    def text(self, operand: "Operand", type_: str) -> str:
+    def text(self, operand: Operand, type_: str) -> str:
         if isinstance(operand, Number):
             return operand.name
         if type_ != self.format.real:
@@ -59,7 +59,7 @@ class Writer:
         rounded = scalars.single(operand) if self.format.type == "f32" else operand
         return f"0x{struct.pack('>d', rounded).hex().upper()}"
 
-    def look_up(self, rows: Sequence[Sequence[float]], row: "Number") -> list["Number"]:
+    def look_up(self, rows: Sequence[Sequence[float]], row: Number) -> list[Number]:
         """The numbers in one row of a constant table."""
         real, width = self.format.real, len(rows[0])
         name = f"@{self.name}.table"
@@ -81,81 +81,81 @@ class Number:
     def format(self) -> Format:
         return self.writer.format
 
-    def _binary(self, opcode: str, a: "Operand", b: "Operand", result: str = "") -> "Number":
+    def _binary(self, opcode: str, a: Operand, b: Operand, result: str = "") -> Number:
         operands = ", ".join(self.writer.text(each, self.type) for each in (a, b))
         return self.writer.add(result or self.type, f"{opcode} {self.type} {operands}")
 
-    def _arithmetic(self, opcode: str, a: "Operand", b: "Operand") -> "Number":
+    def _arithmetic(self, opcode: str, a: Operand, b: Operand) -> Number:
         return self._binary(f"f{opcode}" if self.type == self.format.real else opcode, a, b)
 
-    def __add__(self, other: "Operand") -> "Number":
+    def __add__(self, other: Operand) -> Number:
         return self._arithmetic("add", self, other)
 
-    def __sub__(self, other: "Operand") -> "Number":
+    def __sub__(self, other: Operand) -> Number:
         return self._arithmetic("sub", self, other)
 
-    def __rsub__(self, other: float) -> "Number":
+    def __rsub__(self, other: float) -> Number:
         return self._arithmetic("sub", other, self)
 
-    def __mul__(self, other: "Operand") -> "Number":
+    def __mul__(self, other: Operand) -> Number:
         return self._arithmetic("mul", self, other)
 
-    def __truediv__(self, other: "Operand") -> "Number":
+    def __truediv__(self, other: Operand) -> Number:
         return self._binary("fdiv", self, other)
 
-    def __rtruediv__(self, other: float) -> "Number":
+    def __rtruediv__(self, other: float) -> Number:
         return self._binary("fdiv", other, self)
 
-    def __neg__(self) -> "Number":
+    def __neg__(self) -> Number:
         return self.writer.add(self.type, f"fneg {self.type} {self.name}")
 
-    def __abs__(self) -> "Number":
+    def __abs__(self) -> Number:
         return self.call("fabs")
 
-    def __and__(self, other: "Operand") -> "Number":
+    def __and__(self, other: Operand) -> Number:
         return self._binary("and", self, other)
 
-    def __or__(self, other: "Operand") -> "Number":
+    def __or__(self, other: Operand) -> Number:
         return self._binary("or", self, other)
 
-    def __xor__(self, other: "Operand") -> "Number":
+    def __xor__(self, other: Operand) -> Number:
         return self._binary("xor", self, other)
 
-    def __lshift__(self, amount: int) -> "Number":
+    def __lshift__(self, amount: int) -> Number:
         return self._binary("shl", self, amount)
 
-    def __rshift__(self, amount: int) -> "Number":
+    def __rshift__(self, amount: int) -> Number:
         return self._binary("ashr", self, amount)
 
-    def __lt__(self, other: "Operand") -> "Number":
+    def __lt__(self, other: Operand) -> Number:
         return self.test("olt" if self.type == self.format.real else "slt", other)
 
-    def __gt__(self, other: "Operand") -> "Number":
+    def __gt__(self, other: Operand) -> Number:
         return self.test("ogt" if self.type == self.format.real else "sgt", other)
 
-    def test(self, predicate: str, other: "Operand") -> "Number":
+    def test(self, predicate: str, other: Operand) -> Number:
         return self._binary(f"{'fcmp' if self.type == self.format.real else 'icmp'} {predicate}", self, other, "i1")
 
-    def choose(self, if_true: "Operand", if_false: "Operand") -> "Number":
+    def choose(self, if_true: Operand, if_false: Operand) -> Number:
         type_ = next((each.type for each in (if_true, if_false) if isinstance(each, Number)), "")
         type_ = type_ or (self.format.real if isinstance(if_true, float) else self.format.whole)
         arms = ", ".join(f"{type_} {self.writer.text(each, type_)}" for each in (if_true, if_false))
         return self.writer.add(type_, f"select i1 {self.name}, {arms}")
 
-    def call(self, intrinsic: str, *others: "Operand") -> "Number":
+    def call(self, intrinsic: str, *others: Operand) -> Number:
         operands = ", ".join(f"{self.type} {self.writer.text(each, self.type)}" for each in (self, *others))
         return self.writer.add(self.type, f"call {self.type} @llvm.{intrinsic}.{self.format.type}({operands})")
 
-    def _cast(self, opcode: str, type_: str) -> "Number":
+    def _cast(self, opcode: str, type_: str) -> Number:
         return self.writer.add(type_, f"{opcode} {self.type} {self.name} to {type_}")
 
-    def bits(self) -> "Number":
+    def bits(self) -> Number:
         return self._cast("bitcast", self.format.whole)
 
-    def from_bits(self) -> "Number":
+    def from_bits(self) -> Number:
         return self._cast("bitcast", self.format.real)
 
-    def converted(self) -> "Number":
+    def converted(self) -> Number:
         return self._cast("sitofp", self.format.real)
 
 

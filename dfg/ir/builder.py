@@ -32,7 +32,7 @@ class Builder:
         self._serial += 1
         return Value(op, type_, args, self._serial, self.location, interval)
 
-    def fork(self) -> "Builder":
+    def fork(self) -> Builder:
         """A builder whose work leaves no trace here, so that one variant's graph does not depend on the others."""
         forked = copy.copy(self)
         forked._made, forked._conjuncts = dict(self._made), dict(self._conjuncts)

@@ -18,7 +18,7 @@ def graph_text(graph: Graph) -> str:
     for number, node in graph.nodes.items():
         count = len(node.operands)
         types = operand_types(node.opcode, node.type, node.source, count) if graph.executable else [node.type] * count
-        operands = ", ".join(map(_operand_text, node.operands, types))
+        operands = ", ".join(map(_operand_text, node.operands, types, strict=True))
         lines.append(f"n{number} = {node.opcode} {node.type} {operands}  ; {node.role}; {node.location}")
     lines += [f"order n{order.before} -> n{order.after}, distance {order.distance}" for order in graph.orders]
     return "\n".join(lines) + "\n"

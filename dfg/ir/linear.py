@@ -15,21 +15,21 @@ class Linear:
     constant: int = 0
 
     @staticmethod
-    def of(terms: dict[Value, int], constant: int = 0) -> "Linear":
+    def of(terms: dict[Value, int], constant: int = 0) -> Linear:
         ordered = sorted(terms.items(), key=lambda term: (term[0].newest_leaf, term[0].serial))
         return Linear(tuple(term for term in ordered if term[1]), constant)
 
-    def plus(self, other: "Linear", scale: int = 1) -> "Linear":
+    def plus(self, other: Linear, scale: int = 1) -> Linear:
         terms = dict(self.terms)
         for atom, coefficient in other.terms:
             terms[atom] = terms.get(atom, 0) + scale * coefficient
         return Linear.of(terms, self.constant + scale * other.constant)
 
-    def wrapped(self, type_: str) -> "Linear":
+    def wrapped(self, type_: str) -> Linear:
         terms = {atom: scalars.signed(coefficient, type_) for atom, coefficient in self.terms}
         return Linear.of(terms, scalars.signed(self.constant, type_))
 
-    def divided(self, divisor: int) -> "Linear | None":
+    def divided(self, divisor: int) -> Linear | None:
         if self.constant % divisor or any(coefficient % divisor for _, coefficient in self.terms):
             return None
         return Linear(tuple((atom, scale // divisor) for atom, scale in self.terms), self.constant // divisor)

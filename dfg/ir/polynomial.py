@@ -25,22 +25,22 @@ class Polynomial:
     terms: Mapping[Monomial, int] = field(default_factory=dict)
 
     @staticmethod
-    def of(atom: Value | int) -> "Polynomial":
+    def of(atom: Value | int) -> Polynomial:
         return Polynomial({(atom,): 1}) if isinstance(atom, Value) else Polynomial({(): atom} if atom else {})
 
-    def __add__(self, other: "Polynomial | int") -> "Polynomial":
+    def __add__(self, other: Polynomial | int) -> Polynomial:
         terms = dict(self.terms)
         for monomial, scale in _lifted(other).terms.items():
             terms[monomial] = terms.get(monomial, 0) + scale
         return Polynomial({monomial: scale for monomial, scale in terms.items() if scale})
 
-    def __mul__(self, other: "Polynomial | int") -> "Polynomial":
+    def __mul__(self, other: Polynomial | int) -> Polynomial:
         total = Polynomial()
         for factors, scale in _lifted(other).terms.items():
             total += Polynomial({_ordered(own + factors): mine * scale for own, mine in self.terms.items()})
         return total
 
-    def __sub__(self, other: "Polynomial | int") -> "Polynomial":
+    def __sub__(self, other: Polynomial | int) -> Polynomial:
         return self + _lifted(other) * -1
 
     @property
@@ -66,13 +66,13 @@ class Polynomial:
             low, high = low + min(ends), high + max(ends)
         return low, high
 
-    def replaced(self, replacement: Callable[[Value], "Polynomial"]) -> "Polynomial":
+    def replaced(self, replacement: Callable[[Value], Polynomial]) -> Polynomial:
         total = Polynomial()
         for monomial, scale in self.terms.items():
             total += reduce(Polynomial.__mul__, map(replacement, monomial), Polynomial.of(scale))
         return total
 
-    def by_moving_part(self) -> dict[Monomial, "Polynomial"]:
+    def by_moving_part(self) -> dict[Monomial, Polynomial]:
         """`i*n + 4*i + n` as {i: n + 4, (): n}. An atom moves if it depends on a leaf."""
         parts: dict[Monomial, Polynomial] = {}
         for monomial, scale in self.terms.items():
@@ -81,7 +81,7 @@ class Polynomial:
             parts[moving] = parts.get(moving, Polynomial()) + Polynomial({fixed: scale})
         return parts
 
-    def without_content(self) -> tuple[int, "Polynomial"]:
+    def without_content(self) -> tuple[int, Polynomial]:
         """`-8*n - 4` as -4 and `2*n + 1`."""
         content = math.gcd(*self.terms.values())
         if self.terms[max(self.terms, key=len)] < 0:

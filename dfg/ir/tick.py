@@ -42,7 +42,7 @@ class Tick:
         for state in self.states.values():
             yield from vars(state).values()
 
-    def rewritten(self, rebuilt: Callable[[Value], Value]) -> "Tick":
+    def rewritten(self, rebuilt: Callable[[Value], Value]) -> Tick:
         """With each value replaced by an equal one."""
         return Tick(
             self.first,

@@ -14,7 +14,7 @@ from cgra_map.dfg.lineage import Lineage
 class Origin:
     """Which access of the untiled tree an effect is a copy of, and which copy in each loop around that."""
 
-    source: "Effect"
+    source: Effect
     offsets: tuple[int, ...]
 
 
@@ -52,7 +52,7 @@ class Loop:
     counter: Value
     again: Value
     location: Location
-    body: list["Item"] = field(default_factory=list)
+    body: list[Item] = field(default_factory=list)
     carries: list[Carry] = field(default_factory=list)
     exits: dict[Value, Value] = field(default_factory=dict)  # leaf after the loop -> value in its last iteration
     limit: Value | None = None  # where known on entry: `again` is `counter + step < limit`
@@ -66,7 +66,7 @@ class Loop:
         return None if limit is None else max(1, -(-limit // self.step))
 
     @property
-    def children(self) -> list["Loop"]:
+    def children(self) -> list[Loop]:
         return loops_in(self.body)
 
     @property
@@ -153,7 +153,7 @@ class Rewriter:
         self.done = dict(replacements or {})
         self.copy: tuple[int, ...] | None = None  # which copy of a tile it makes
 
-    def fork(self) -> "Rewriter":
+    def fork(self) -> Rewriter:
         """A rewriter with the same replacements, for giving further leaves other values than here."""
         forked = Rewriter(self.build, {old: new for old, new in self.done.items() if old.op == "leaf"})
         forked.copy = self.copy

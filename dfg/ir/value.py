@@ -22,7 +22,7 @@ OPCODES = {"both": "and", "either": "or", "icmp_before": "icmp_slt", "icmp_beyon
 class Value:
     op: str
     type: str
-    args: tuple["Value", ...]
+    args: tuple[Value, ...]
     serial: int
     location: Location
     interval: Interval  # of the value read as signed
@@ -35,7 +35,7 @@ class Value:
     is_counter: bool = False
     is_control: bool = False  # a leaf that only steers loops: a counter or a flag
     newest_leaf: int = 0  # the highest serial among the leaves
-    leaves: frozenset["Value"] = field(default_factory=frozenset)
+    leaves: frozenset[Value] = field(default_factory=frozenset)
 
     def __hash__(self) -> int:
         return self.serial  # keeps the order of sets, and so the mapping, the same in every run

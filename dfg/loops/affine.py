@@ -9,6 +9,8 @@ does, so "no solution" is always true.
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+lazy import islpy
+
 from cgra_map.dfg.ir.builder import Builder
 from cgra_map.dfg.ir.polynomial import Polynomial, exact_polynomial
 from cgra_map.dfg.ir.tree import Loop
@@ -154,8 +156,6 @@ class Formulas:
 
     def solutions(self, unknowns: Sequence[Polynomial], facts: Iterable[str]) -> Solutions:
         """An isl set whose first coordinates are these affine unknowns."""
-        import islpy
-
         definitions = [f"u{at} = {self._text(form)}" for at, form in enumerate(unknowns)]
         ranges = [f"{atom.low} <= v{atom.serial} <= {atom.high}" for atom in self.variables]
         names = [*(f"u{at}" for at in range(len(unknowns))), *(f"v{atom.serial}" for atom in self.variables)]
@@ -164,8 +164,6 @@ class Formulas:
 
 
 def with_bound(solutions: Solutions, unknown: int, low: int | None = None, high: int | None = None) -> Solutions:
-    import islpy
-
     if low is not None:
         solutions = solutions.lower_bound_val(islpy.dim_type.set, unknown, islpy.Val(str(low)))
     if high is not None:
@@ -175,8 +173,6 @@ def with_bound(solutions: Solutions, unknown: int, low: int | None = None, high:
 
 def range_of(solutions: Solutions, unknown: int, most_operations: int = _MOST_OPERATIONS) -> Interval | None:
     """None if that takes isl too long, as exact extremes now and then do. The set must not be empty."""
-    import islpy
-
     # Empty pieces are left out, since isl can count one as holding 0.
     pieces = [piece.to_set() for piece in solutions.get_basic_sets() if not piece.is_empty()]
     context = solutions.get_ctx()

@@ -36,7 +36,7 @@ class Access:
     is_early: bool = True  # before the first loop of its body, and not after one
 
     @staticmethod
-    def of(effect: Effect, interface: Interface) -> "Access":
+    def of(effect: Effect, interface: Interface) -> Access:
         return Access(effect, frozenset(map(interface.group_of, effect.buffers)))
 
     @property
@@ -255,5 +255,5 @@ def _column(value: Value, known: dict[Value, list[int]], length: int) -> list[in
         if not args or len(columns) < len(args) or scalars.is_float(value.type) or not is_built_in(value.op):
             return None
         op = OPCODES.get(value.op, value.op)
-        known[value] = list(map(int, map(evaluator(op, value.type, value.args[-1].type), *columns)))
+        known[value] = list(map(int, map(evaluator(op, value.type, value.args[-1].type), *columns, strict=True)))
     return known[value]

@@ -48,7 +48,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Variant:
-    part: "Part"
+    part: Part
     tiling: Tiling
     tree: Program  # tiled, but not yet cut into stages
     stages: list[Stage]
@@ -113,7 +113,7 @@ class Part:
             stages.append(Stage(program, tick, graph, piece.successors, piece.owner, loops_in(piece.body)))
         return Variant(self, tiling, tree, stages, symbols)
 
-    def cut(self, positions: list[int]) -> list["Part"]:
+    def cut(self, positions: list[int]) -> list[Part]:
         """The parts between these positions in the body. Their interface has the buffers that they share."""
         build = self.build.fork()
         programs, spills = split(build, self.program, positions, self.name)
@@ -123,10 +123,10 @@ class Part:
             for n, each in enumerate(programs)
         ]
 
-    def rewritten(self, build: Builder, program: Program, *done: str) -> "Part":
+    def rewritten(self, build: Builder, program: Program, *done: str) -> Part:
         return Part(build, check_tree(program), self.interface, f"{self.name}.r", self.is_last, (*self.history, *done))
 
-    def within(self, ranges: Ranges, facts: Sequence[Value] = ()) -> "Part":
+    def within(self, ranges: Ranges, facts: Sequence[Value] = ()) -> Part:
         """The same code, only for sizes that lie in these ranges and of which the facts hold."""
         return self.rewritten(*specialised(self.build, self.program, ranges, facts))
 

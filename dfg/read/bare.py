@@ -11,6 +11,8 @@ from cgra_map.dfg.hints import MAX_NODES
 from cgra_map.dfg.operations import COMMUTATIVE, OPERATIONS
 from cgra_map.dfg.read.listing import ANY_POSITION, ListedEdge, Listing
 from cgra_map.dfg.read.suffixes import Format, format_of
+lazy from cgra_map.dfg.read.dot import read_dot
+lazy from cgra_map.dfg.read.morpher import read_morpher
 
 MAX_FILE_BYTES = 4 << 20
 
@@ -21,11 +23,7 @@ _FROM_OUTSIDE = ("constant", "input", "input_pred")
 def _read_listing(path: Path) -> Listing:
     text = read_text(path, MAX_FILE_BYTES)
     if format_of(path) is Format.MORPHER:
-        from cgra_map.dfg.read.morpher import read_morpher
-
         return read_morpher(text, path)
-    from cgra_map.dfg.read.dot import read_dot
-
     return read_dot(text, path)
 
 

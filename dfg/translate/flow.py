@@ -20,13 +20,13 @@ class Region:
 
     header: str
     blocks: set[str]
-    children: dict[str, "Region"] = field(default_factory=dict)  # by header
+    children: dict[str, Region] = field(default_factory=dict)  # by header
     parts: list[str] = field(default_factory=list)  # its own blocks and its children's headers, in running order
     dominator: dict[str, str] = field(default_factory=dict)
     follows_dominator: set[str] = field(default_factory=set)  # parts that run whenever their dominator does
 
 
-def _exits_for_endless_loops(function: Function, graph: "nx.DiGraph[str]", returning: set[str]) -> set[str]:
+def _exits_for_endless_loops(function: Function, graph: nx.DiGraph[str], returning: set[str]) -> set[str]:
     """Gives each loop that has no way out one that is never taken. LLVM leaves such loops on impossible paths."""
     cycles = nx.strongly_connected_components(graph.subgraph(set(graph) - returning))
     stuck = sorted(min(cycle) for cycle in cycles if len(cycle) > 1 or graph.has_edge(*cycle, *cycle))
@@ -37,7 +37,7 @@ def _exits_for_endless_loops(function: Function, graph: "nx.DiGraph[str]", retur
     return nx.ancestors(graph, RETURN)
 
 
-def successors(function: Function) -> "nx.DiGraph[str]":
+def successors(function: Function) -> nx.DiGraph[str]:
     """The flow graph, without the paths that the IR promises are never taken."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     entry = next(iter(function.blocks))
@@ -61,7 +61,7 @@ def successors(function: Function) -> "nx.DiGraph[str]":
     return graph
 
 
-def analyse(function: Function, graph: "nx.DiGraph[str]") -> Region:
+def analyse(function: Function, graph: nx.DiGraph[str]) -> Region:
     position = {name: number for number, name in enumerate(function.blocks)}
 
     def region(header: str, blocks: set[str], depth: int) -> Region:

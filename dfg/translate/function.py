@@ -240,7 +240,7 @@ class _Translator:
         repeating = {edge[0]: condition for edge, condition in edges.items() if edge[1] == region.header}
         loop.again = build.any(repeating.values())
         for phi, firsts in carried:
-            loop.carries += map(Carry, self.local(phi.name), firsts, self.phi(phi, repeating))
+            loop.carries += map(Carry, self.local(phi.name), firsts, self.phi(phi, repeating), strict=True)
         self.nest = self.nest[:-1]
         self.varying[loop] = loop.defined()
         count_trips(build, loop, build.all(each.guard for each in (*self.nest, loop)))
@@ -256,7 +256,7 @@ class _Translator:
         name = self.function.variables.get(phi.name)
         if name and phi.type.kind != "ptr" and steps[0].number in (1, -1):
             self.loop_variables.setdefault(loop, LoopVariable(name, firsts[0], steps[0].number))
-        self.define(phi, list(map(at_counter, firsts, steps)))
+        self.define(phi, list(map(at_counter, firsts, steps, strict=True)))
         if exact and len(firsts) == 1 and firsts[0].type != WORD:
             entering = [term for term in phi.operands if self.extended(term) and self.instructions.term(term) == firsts]
             first = self.instructions.word(entering[0])[0] if entering else build.resize(firsts[0], WORD, True)

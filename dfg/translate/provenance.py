@@ -34,11 +34,11 @@ class Position:
     offset: int = 0
     stride: int = 0
 
-    def joined(self, other: "Position") -> "Position":
+    def joined(self, other: Position) -> Position:
         stride = gcd(self.stride, other.stride, self.offset - other.offset)
         return Position(self.offset % stride if stride else self.offset, stride)
 
-    def moved(self, offset: int, stride: int = 0) -> "Position":
+    def moved(self, offset: int, stride: int = 0) -> Position:
         return Position(self.offset + offset, gcd(self.stride, stride))
 
     def may_be(self, offset: int, period: int) -> bool:

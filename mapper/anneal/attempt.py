@@ -19,6 +19,7 @@ from cgra_map.mapper.fabric import Fabric
 from cgra_map.mapper.lanes import side_by_side
 from cgra_map.mapper.problem import Problem
 from cgra_map.mapper.task import Effort, Placement, Shortage, Task, Unknown, Wait
+lazy from cgra_map.mapper.cpsat.ties import tiles_for_ties  # slow to load, and seldom needed
 
 NAME = "anneal"
 
@@ -114,8 +115,6 @@ def route(task: Task, placement: Placement) -> Placement | Unknown:
 def attempt(task: Task) -> Placement | Unknown:
     problem = task.problem
     if problem.ties:
-        from cgra_map.mapper.cpsat.ties import tiles_for_ties  # slow to load, and seldom needed
-
         if not (tiles := tiles_for_ties(problem, task.ii, task.seed)):
             return Unknown(Kind.SLOTS)
         problem = problem.with_ties_on(tiles)

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from cgra_map.mapper.fabric import Ints
 
-Function = TypeVar("Function", bound=Callable[..., object])
 Records = Any  # a table from `records`, or one of its rows
 
 # Numba compiles a function again for each type of argument, and every literal and narrow integer is a type.
@@ -24,7 +23,7 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def entry_point(function: Function) -> Function:
+def entry_point[Function: Callable[..., object]](function: Function) -> Function:
     """Compiled on first use, and kept on disk if that is possible."""
     function.__qualname__ += f"_{_SOURCES:08x}"  # this names the cache's files
     try:
@@ -33,12 +32,12 @@ def entry_point(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., object]](function: Function) -> Function:
     """For calls from compiled code only, which spares compiling a wrapper."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., object]](function: Function) -> Function:
     """For the small steps of inner loops, where passing the board would cost more than the step."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 

@@ -79,7 +79,7 @@ def routes_in(trees: Trees, first_cycle: int) -> dict[int, list[Step]]:
     """Of the edges that have one, with cycles counted from `first_cycle`."""
     used = trees.steps[: trees.counts[0]["used"]]
     ways, befores = used["way"].tolist(), used["before"].tolist()
-    steps = list(map(Step, ways, (used["cycle"] - first_cycle).tolist()))
+    steps = list(map(Step, ways, (used["cycle"] - first_cycle).tolist(), strict=True))
     routes = {}
     for edge, number in enumerate(trees.ends.tolist()):
         backwards = []

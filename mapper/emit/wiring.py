@@ -18,6 +18,7 @@ from cgra_map.mapper.emit.banks import fit_registers
 from cgra_map.mapper.emit.stays import Inputs, Stay
 from cgra_map.mapper.problem import Edge, Problem
 from cgra_map.mapper.task import Placement, Step
+lazy from cgra_map.mapper.cpsat.registers import assign_registers  # slow to load, and seldom needed
 
 
 class _Visit(NamedTuple):
@@ -112,8 +113,6 @@ class Wiring:
             return True
         if not (insists or rules.shared_lanes):
             return False
-        from cgra_map.mapper.cpsat.registers import assign_registers  # slow to load, and seldom needed
-
         return assign_registers(file, self.stays[store], self.ii, rules, self._inputs(file.tiles[0]))
 
     def number_registers(self, insists: bool = True) -> list[int]:

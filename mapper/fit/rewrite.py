@@ -16,7 +16,7 @@ class New:
     opcode: str
     type: str
     source: str
-    operands: tuple["Term", ...]
+    operands: tuple[Term, ...]
 
 
 Term = New | Operand

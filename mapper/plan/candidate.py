@@ -44,11 +44,11 @@ class Candidate:
     counts: Counts
 
     @staticmethod
-    def of(variant: Variant, fabric: Fabric, workload: Workload) -> "Candidate":
+    def of(variant: Variant, fabric: Fabric, workload: Workload) -> Candidate:
         targets = [Target.of(stage.graph, fabric) for stage in variant.stages]
         return Candidate(variant, targets, workload, workload.counts(variant.tree.body))
 
-    def at(self, workload: Workload) -> "Candidate":
+    def at(self, workload: Workload) -> Candidate:
         return replace(self, workload=workload, counts=workload.counts(self.variant.tree.body))
 
     @property
@@ -111,7 +111,7 @@ class Mapped:
     def cycles(self) -> float:
         return sum(self.candidate.stage_cycles(self.timings))
 
-    def lowered(self, search: Search, share: float = _WORTH_A_LONG_TRY) -> "Mapped":
+    def lowered(self, search: Search, share: float = _WORTH_A_LONG_TRY) -> Mapped:
         """A stage gets a long last try if one cycle less of II would save this share of all the cycles."""
         candidate, solutions = self.candidate, []
         for stage, target, solution in zip(candidate.variant.stages, candidate.targets, self.solutions, strict=True):
@@ -120,7 +120,7 @@ class Mapped:
             solutions.append(search.lower(target, solution, matters) if has_use_for_ii else solution)
         return Mapped(candidate, solutions)
 
-    def polished(self, search: Search, share: float = _WORTH_POLISHING) -> "Mapped":
+    def polished(self, search: Search, share: float = _WORTH_POLISHING) -> Mapped:
         """With a `share` of 0, a lone configuration is always polished."""
         candidate, solutions = self.candidate, []
         share = share if len(self.solutions) == 1 else _WORTH_POLISHING

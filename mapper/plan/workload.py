@@ -29,10 +29,10 @@ class Workload:
     def typical(self) -> Sizes:
         return self.samples[len(self.samples) // 2]
 
-    def at(self, sizes: Sizes) -> "Workload":
+    def at(self, sizes: Sizes) -> Workload:
         return Workload((sizes,), self.nominal)
 
-    def within(self, ranges: Ranges) -> "Workload":
+    def within(self, ranges: Ranges) -> Workload:
         def clipped(sizes: Sizes) -> Sizes:
             return {**sizes, **{name: min(max(sizes[name], low), high) for name, (low, high) in ranges.items()}}
 

@@ -1,7 +1,5 @@
 """The public Python API. Heavy modules are imported on first use, so that `--help` and `cgra-sim` start quickly."""
 
-from __future__ import annotations
-
 import json
 from collections import abc
 from collections.abc import Callable, Sequence
@@ -9,13 +7,19 @@ from functools import cached_property
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from cgra_map.dfg.errors import CgraError, InputError, read_text
-
-if TYPE_CHECKING:
-    from cgra_map.launch import Launch
-    from cgra_map.mapper.task import Mapper
+lazy from cgra_map import machines
+lazy from cgra_map.arch.read import build_array, read_array
+lazy from cgra_map.calling import call
+lazy from cgra_map.data import plain_data
+lazy from cgra_map.files import read_data
+lazy from cgra_map.launch import Launch
+lazy from cgra_map.mapper.task import Mapper
+lazy from cgra_map.mapper_file import read_mapper
+lazy from cgra_map.mapping_folder import library_name, mapping_folder, possible_names
+lazy from cgra_map.pipeline import Options, run_pipeline
 
 __all__ = ["MAX_UNROLL", "CgraError", "InputError", "Mapping", "load", "map_kernel"]
 
@@ -46,8 +50,6 @@ class Mapping:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes the files, in place of any earlier mapping in that folder. It never replaces a file of the user's."""
-        from cgra_map.mapping_folder import mapping_folder
-
         mapping_folder(Path(folder), self._inputs).replace(self.files)
 
     def save_machine_files(
@@ -58,17 +60,12 @@ class Mapping:
         max_cycles: int | None = None,
     ) -> None:
         """Writes what the real machine loads to run on this data."""
-        from cgra_map import machines
-        from cgra_map.data import plain_data
-
         data, overlaps = plain_data(self._launch.executable_interface(), inputs, bind or {})
         files = machines.machine_files(self._launch, *self._launch.prepared(data, overlaps, max_cycles))
         machines.save_machine_files(Path(folder), files)
 
     def __call__(self, *arguments: Any, max_cycles: int | None = None, **variables: Any) -> Any:
         """Runs on the simulated array, changes the data in place, and returns the result."""
-        from cgra_map.calling import call
-
         result, self.last_cycles = call(self._launch, arguments, variables, max_cycles)
         return result
 
@@ -111,26 +108,18 @@ def map_kernel(
         raise InputError('give compiler_flags as a list, and alias as a list of lists such as [["arg0", "arg1"]]')
     if bind and inputs is None:
         raise InputError("--bind needs --inputs")
-    from cgra_map.arch.read import build_array, read_array
-    from cgra_map.files import read_data
-    from cgra_map.mapper_file import read_mapper
-
     array = build_array(dict(arch), "arch") if isinstance(arch, abc.Mapping) else read_array(Path(arch))
     chosen = mapper if callable(mapper) else read_mapper(mapper)
     data = inputs if inputs is None or isinstance(inputs, abc.Mapping) else read_data(Path(inputs))
 
     read = [Path(each).absolute() for each in (path, arch, inputs) if isinstance(each, str | PathLike)]
     if output is not None:
-        from cgra_map.mapping_folder import library_name, mapping_folder, possible_names
-
         # Naming the library takes a compilation, which is worth it only where C files could be in its way.
         library = None
         if emit_c and any(Path(output).glob("*.[ch]")):
             library = library_name(Path(path), function, loop, compiler_flags)
         names = possible_names(array.description.machine_files and data is not None, dump_passes, library)
         mapping_folder(Path(output), read).check(names.fullmatch)
-
-    from cgra_map.pipeline import Options, run_pipeline
 
     options = Options(
         function=function,
@@ -160,9 +149,6 @@ def map_kernel(
 
 def load(folder: str | PathLike[str]) -> Mapping:
     """A mapping that `cgra-map` or `Mapping.save` wrote."""
-    from cgra_map.launch import Launch
-    from cgra_map.mapping_folder import mapping_folder
-
     launch, report = Launch.read(Path(folder)), Path(folder, "report.json")
     files = {path.name: read_text(path) for path in mapping_folder(Path(folder)).written()}
     try:

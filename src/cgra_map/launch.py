@@ -115,7 +115,7 @@ class Launch:
         return texts | {LAUNCH_FILE: json.dumps(header.model_dump(mode="json"), indent=1) + "\n"}
 
     @staticmethod
-    def read(folder: Path) -> "Launch":
+    def read(folder: Path) -> Launch:
         path = folder / LAUNCH_FILE
         if not path.is_file():
             raise InputError(f"{folder}: not a folder that cgra-map wrote; it has no {LAUNCH_FILE}")

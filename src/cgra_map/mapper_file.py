@@ -5,12 +5,9 @@ import traceback
 from contextlib import redirect_stdout
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cgra_map.dfg.errors import InputError, read_bytes
-
-if TYPE_CHECKING:
-    from cgra_map.mapper.task import Answer, Mapper, Task
+lazy from cgra_map.mapper.task import Answer, Mapper, Task
 
 OURS = ("auto", "cpsat", "anneal")
 
@@ -32,7 +29,7 @@ def _failure(path: Path, error: Exception) -> InputError:
     return InputError(f"{path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}")
 
 
-def _function_in(path: Path, name: str) -> "Mapper":
+def _function_in(path: Path, name: str) -> Mapper:
     read_bytes(path)
     spec = spec_from_file_location(f"cgra_map_user_{path.stem}", path.absolute())
     assert spec and spec.loader
@@ -45,7 +42,7 @@ def _function_in(path: Path, name: str) -> "Mapper":
     if not callable(function := getattr(module, name, None)):
         raise InputError(f"{path}: has no function {name}")
 
-    def mapper(task: "Task") -> "Answer | None":
+    def mapper(task: Task) -> Answer | None:
         try:
             with redirect_stdout(sys.stderr):  # which keeps --json one object
                 answer: Answer | None = function(task)
@@ -57,6 +54,6 @@ def _function_in(path: Path, name: str) -> "Mapper":
     return mapper
 
 
-def read_mapper(text: str) -> "str | Mapper":
+def read_mapper(text: str) -> str | Mapper:
     named = file_and_function(text)
     return _function_in(*named) if named else text.lower()

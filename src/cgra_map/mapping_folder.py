@@ -10,6 +10,9 @@ from cgra_map.dfg.read.suffixes import format_of
 from cgra_map.files import generated_mark
 from cgra_map.folder import OutputFolder, content_of
 from cgra_map.launch import LAUNCH_FILE, numbered
+lazy from cgra_map.dfg.read.llvm.source import read_source
+lazy from cgra_map.dfg.read.llvm.text import source_name
+lazy from cgra_map.offload.c_text import identifier
 
 _RECORD = ".cgra-map"
 _NUMBER = r"(-([2-9]|[1-9]\d\d?))?"  # of a configuration; a higher one is checked only when it is written
@@ -44,7 +47,7 @@ def _recognised(folder: Path) -> list[Path]:
         launch = json.loads(content_of(folder / LAUNCH_FILE))
         count, has_machine = min(launch["configurations"], len(entries)), launch["array"].get("machine_files")
         positions = range(count)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return []
     openings = _OPENINGS | _MACHINE_OPENINGS if has_machine else _OPENINGS
     expected = {numbered(name, at): opening for name, opening in openings.items() for at in positions}
@@ -66,10 +69,6 @@ def mapping_folder(path: Path, inputs: Collection[Path] = ()) -> OutputFolder:
 
 def library_name(kernel: Path, function: str | None, loop: str | None, compiler_flags: Sequence[str]) -> str | None:
     """What the kernel's C files will be called."""
-    from cgra_map.dfg.read.llvm.source import read_source
-    from cgra_map.dfg.read.llvm.text import source_name
-    from cgra_map.offload.c_text import identifier
-
     if format_of(kernel).is_bare_graph:
         return None
     return identifier(source_name(read_source(kernel, function, (), compiler_flags, loop=loop).function.name))

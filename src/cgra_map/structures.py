@@ -50,7 +50,7 @@ def _holder(container: Any, steps: list[str | int]) -> tuple[Any, str | int] | N
         for step in steps[:-1]:
             container = container[step]
         container[steps[-1]]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
     return container, steps[-1]
 

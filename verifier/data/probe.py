@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from cgra_map.arch.array import Array
 from cgra_map.dfg import scalars
@@ -16,8 +15,6 @@ from cgra_map.verifier.data.structs import least_bytes
 from cgra_map.verifier.reference.native import Reference
 from cgra_map.verifier.reference.sites import Kind, Trace
 from cgra_map.verifier.run.memory import Inputs, Memory
-
-Item = TypeVar("Item")
 
 _FIRST_BYTES = 1 << 13
 _GROWTH = 8
@@ -65,7 +62,7 @@ class Prober:
             if name in self._least:  # the user's pointers may lead anywhere in it
                 self._least[name] = max(self._least[name], size, 0 if (own := given.get(name)) is None else own.nbytes)
 
-    def while_affordable(self, items: Iterable[Item], steps: int) -> Iterator[Item]:
+    def while_affordable[Item](self, items: Iterable[Item], steps: int) -> Iterator[Item]:
         """The items, until the reference has run for so many more steps."""
         end = self.spent + steps
         for item in items:

@@ -60,13 +60,13 @@ class Recipe:
     overlaps: Overlaps = field(default_factory=dict)
     draws: Mapping[str, int] = field(default_factory=dict)  # which random numbers each has, if not the first
 
-    def redrawn(self, draw: int, names: Iterable[str] | None = None) -> "Recipe":
+    def redrawn(self, draw: int, names: Iterable[str] | None = None) -> Recipe:
         return replace(self, draws={**self.draws, **dict.fromkeys(self.styles if names is None else names, draw)})
 
-    def with_numbers(self, numbers: Mapping[str, int]) -> "Recipe":
+    def with_numbers(self, numbers: Mapping[str, int]) -> Recipe:
         return replace(self, numbers={**self.numbers, **numbers})
 
-    def with_style(self, name: str, style: Style) -> "Recipe":
+    def with_style(self, name: str, style: Style) -> Recipe:
         numbers = {other: number for other, number in self.numbers.items() if other != name}
         return replace(self, styles={**self.styles, name: style}, numbers=numbers)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import llvmlite.binding as llvm
 
 from cgra_map.dfg import scalars
 from cgra_map.dfg.interface import BUFFER_GAP, Interface
@@ -54,8 +55,6 @@ def _reached_from(kernel: str, text: str) -> set[str]:
 class Reference:
     def __init__(self, source: Source, interface: Interface, text: str | None = None) -> None:
         """`text` is run in place of the code as written."""
-        import llvmlite.binding as llvm
-
         text, kernel = text or source.as_written, source.function.name
         first = initialisers(text)
         text = reachable_part(text, [kernel, *first])

@@ -7,6 +7,8 @@ import ctypes
 import re
 from typing import Any
 
+lazy import llvmlite.binding as llvm
+
 from cgra_map.dfg.read.llvm.layout import Layout
 from cgra_map.dfg.read.llvm.normalise import host_machine
 from cgra_map.dfg.read.llvm.text import NAME, callees, definitions, unquote
@@ -51,8 +53,6 @@ def _for_this_machine(text: str) -> str:
 
 
 def reachable_part(text: str, roots: list[str]) -> str:
-    import llvmlite.binding as llvm
-
     module = llvm.parse_assembly(_for_this_machine(text))
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration:
@@ -69,8 +69,6 @@ def reachable_part(text: str, roots: list[str]) -> str:
 
 def link(module: Any) -> None:
     """Gives each declared function an address. One that we cannot or must not call does nothing, and gives 0."""
-    import llvmlite.binding as llvm
-
     library = ctypes.CDLL(None)
     for function in module.functions:
         if function.is_declaration and not function.name.startswith("llvm."):

@@ -10,7 +10,7 @@ No values are computed here: they do not depend on timing, and the lock-step run
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -24,7 +24,6 @@ from cgra_map.dfg.operations import LOADS, RETURNS, STORES
 from cgra_map.verifier.run.firing import RunError
 from cgra_map.verifier.run.tokens import traffic_of
 
-Function = TypeVar("Function", bound=Callable[..., object])
 Table = Any  # a NumPy array of records
 Ints = NDArray[np.int64]
 Log = NDArray[np.uint16]
@@ -32,7 +31,7 @@ Log = NDArray[np.uint16]
 _NONE = -1
 
 
-def _compiled(function: Function) -> Function:
+def _compiled[Function: Callable[..., object]](function: Function) -> Function:
     compiled: Any = numba.njit(nogil=True)(function)
     with suppress(RuntimeError):  # no folder for the cache can be written
         compiled.enable_caching()

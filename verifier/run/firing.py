@@ -7,7 +7,7 @@ code, and has it compiled once a run is long; so it keeps to the part of Python 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +21,9 @@ from cgra_map.dfg.scalars import BOOL, Payload
 from cgra_map.verifier.run import conflicts
 from cgra_map.verifier.run.memory import Buffer, Memory
 from cgra_map.verifier.run.statements import as_payload, literal, loaded, stored
+lazy from cgra_map.verifier.run.routines import Routine, routine_of
 
-if TYPE_CHECKING:
-    from cgra_map.verifier.run.routines import Routine
+type Routines = dict[str, Routine]  # a dataclass evaluates its annotations, which would import the C reader
 
 Observer = Callable[[int, int, Payload | None, int | None], None]  # node, iteration, result or stored value, address
 
@@ -105,7 +105,7 @@ class Code:
     accesses: dict[int, Firing] = field(default_factory=dict)
     counted: list[int] = field(default_factory=list)  # the nodes whose true firings are counted, in `n<node>`
     log: NDArray[np.uint16] = field(default_factory=lambda: np.zeros((1, 1), np.uint16))  # see `log_banks`
-    units: dict[str, "Routine"] = field(default_factory=dict)
+    units: Routines = field(default_factory=dict)
     returns: str = scalars.WORD
     _bindings: dict[object, tuple[str, Callable[[Memory], Payload]]] = field(default_factory=dict)
 
@@ -174,8 +174,6 @@ class Code:
         return lines + loaded(value, address, firing.type)
 
     def _unit_call(self, opcode: str, type_: str, names: list[str]) -> str:
-        from cgra_map.verifier.run.routines import routine_of
-
         assert self.memory.array
         routine = routine_of(self.memory.array.functions[opcode], type_)
         name = next((name for name, each in self.units.items() if each is routine), f"unit{len(self.units)}")
@@ -233,7 +231,7 @@ class Code:
             return [f"{result} = (r - {firing.delay}) * {names[0]} & {scalars.mask(firing.type)}"]
         if array and firing.opcode in array.functions:
             return [f"{result} = {self._unit_call(firing.opcode, firing.type, names)}"]
-        payloads = list(map(as_payload, names, types))
+        payloads = list(map(as_payload, names, types, strict=True))
         if array and (custom := array.custom.get(firing.opcode)):
             return [f"{result} = {custom.python(payloads, as_payload)}"]
         return self._compute(firing, payloads)

@@ -154,7 +154,7 @@ class Memory:
         aligned = range(0, period_of(memory) * element_size(buffer), math.lcm(element_size(buffer), self.unit))
         return next((each for each in aligned if (origin + each) % period_of(memory) == phase), 0)
 
-    def copy(self) -> "Memory":
+    def copy(self) -> Memory:
         twin = copy.copy(self)
         twin.bytes = bytearray(self.bytes)
         return twin

@@ -5,7 +5,7 @@ that buffer's own pointer points. Null is 0. In memory it becomes an address, an
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 from cgra_map.dfg import scalars
 from cgra_map.dfg.errors import InputError
 from cgra_map.dfg.interface import POINTER_BYTES, Field, Interface, Symbol
-
-if TYPE_CHECKING:
-    from cgra_map.verifier.run.memory import Buffer
+lazy from cgra_map.verifier.run.memory import Buffer
 
 Words = NDArray[np.int64]
 
@@ -47,11 +45,11 @@ def _words(memory: bytearray) -> Words:
     return np.frombuffer(memory, "<i8", len(memory) // POINTER_BYTES)
 
 
-def _own_slots(buffer: "Buffer", field: Field) -> Words:
+def _own_slots(buffer: Buffer, field: Field) -> Words:
     return slots(buffer.symbol, field, buffer.start, *buffer.bounds) // POINTER_BYTES
 
 
-def relocate(interface: Interface, buffers: Mapping[str, "Buffer"], memory: bytearray) -> set[int]:
+def relocate(interface: Interface, buffers: Mapping[str, Buffer], memory: bytearray) -> set[int]:
     """Turns pointers into addresses, and says which words they are. Refuses those that the mapping is not meant for."""
     words, moved = _words(memory), set[int]()
     for buffer in (buffers[each.name] for each in interface.buffers if each.links):
@@ -76,7 +74,7 @@ def relocate(interface: Interface, buffers: Mapping[str, "Buffer"], memory: byte
     return moved
 
 
-def as_word(interface: Interface, candidates: list["Buffer"], address: int) -> int:
+def as_word(interface: Interface, candidates: list[Buffer], address: int) -> int:
     """An address in the first of these buffers that has it; any other number stays as it is."""
     for buffer in candidates:
         if not buffer.is_null and buffer.bounds[0] <= address <= buffer.bounds[1]:
@@ -84,7 +82,7 @@ def as_word(interface: Interface, candidates: list["Buffer"], address: int) -> i
     return address
 
 
-def restore(interface: Interface, buffers: Mapping[str, "Buffer"], memory: bytearray, moved: set[int]) -> None:
+def restore(interface: Interface, buffers: Mapping[str, Buffer], memory: bytearray, moved: set[int]) -> None:
     """The reverse of `relocate`, which gave `moved`; also for the pointers that the kernel has stored since."""
     words, shared = _words(memory), [each for each in buffers.values() if each.symbol.kind != "private"]
     for buffer in shared:

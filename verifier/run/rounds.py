@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from types import CodeType
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from cgra_map.dfg import scalars
 from cgra_map.dfg.scalars import Payload
 from cgra_map.verifier.run.firing import Code, RunError
 from cgra_map.verifier.run.memory import Memory, holds
 from cgra_map.verifier.run.statements import SCOPE
-
-if TYPE_CHECKING:
-    from cgra_map.verifier.run.native.machine import Machine, State
+lazy from cgra_map.verifier.run.native.machine import Machine, State
 
 # Compiling takes about as long as so many rounds of Python, and as so many more lines, however short the code is.
 ROUNDS_BEFORE_COMPILING = 3_000
@@ -96,16 +94,14 @@ class Rounds:
         return _python_function(self.code, f"if {self.is_over}: return {', '.join(self.results)}")
 
     @cached_property
-    def _machine(self) -> "Machine":
-        from cgra_map.verifier.run.native.machine import Machine
-
+    def _machine(self) -> Machine:
         code = self.code
         kept = ["is_over", *self.results, "end", *sorted(code.variables - code.temporaries)]
         lines = [*code.lines, f"if {self.is_over}: is_over = 1; break"]
         return Machine(_sums(code), lines, kept, list(code.constants), code.units)
 
     @cached_property
-    def _first_state(self) -> "State":
+    def _first_state(self) -> State:
         return self._machine.state(self.code.constants | dict.fromkeys(_counters(self.code), 0))
 
     def _in_python(self, rounds: int) -> Any:
@@ -116,7 +112,7 @@ class Rounds:
         except (TypeError, ValueError, OverflowError, struct.error) as error:
             raise RunError(f"an operation got an operand of the wrong type ({error})") from None
 
-    def _in_machine_code(self, state: "State", rounds: range) -> list[Any] | None:
+    def _in_machine_code(self, state: State, rounds: range) -> list[Any] | None:
         code, machine = self.code, self._machine
         raisers: dict[str, Callable[..., Any]] = {"fail": code.fail, "overrun": code.overrun}
         for first in range(rounds.start, rounds.stop, self.rounds_at_once):

@@ -16,6 +16,7 @@ from cgra_map.verifier.run.firing import Code, EndlessError, Observer, RunError
 from cgra_map.verifier.run.lock_step import write_round
 from cgra_map.verifier.run.memory import Memory
 from cgra_map.verifier.run.rounds import Rounds, Run
+lazy from cgra_map.verifier.run.drift import Timer  # Numba is slow to load
 
 DEFAULT_MAX_CYCLES = 20_000_000
 
@@ -70,8 +71,6 @@ class Loaded:
         self.rounds = Rounds(code, drain=program.length // program.ii + 2)
         self.timer = None
         if array.drift:
-            from cgra_map.verifier.run.drift import Timer  # Numba is slow to load
-
             self.timer = Timer(
                 program, array, array.drift, list(code.accesses) if array.description.memory.banks else []
             )

@@ -41,11 +41,11 @@ class Phi:
     rest: str = ""
 
     @staticmethod
-    def of(line: str) -> "Phi | None":
+    def of(line: str) -> Phi | None:
         found = _PHI.fullmatch(line)
         return Phi(found[1], found[2], _ENTRY.findall(found[3]), found[4]) if found else None
 
-    def with_entries(self, entries: list[tuple[str, str]]) -> "Phi":
+    def with_entries(self, entries: list[tuple[str, str]]) -> Phi:
         return Phi(self.name, self.type, entries, self.rest)
 
     def __str__(self) -> str:
@@ -59,7 +59,7 @@ class Body:
     blocks: dict[str, list[str]]  # by name, with its %; one instruction or debug record to a line
 
     @staticmethod
-    def of(header: str, text: str) -> "Body":
+    def of(header: str, text: str) -> Body:
         """Numbered values get names, so that lines can be added and removed."""
         prefix = "%v."
         while prefix in header or prefix in text:
@@ -89,7 +89,7 @@ class Body:
     def successors(self, block: str) -> list[str]:
         return re.findall(rf"label (%{NAME})", self.blocks[block][-1])
 
-    def flow(self) -> "nx.DiGraph[str]":
+    def flow(self) -> nx.DiGraph[str]:
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(self.blocks)
         graph.add_edges_from((block, target) for block in self.blocks for target in self.successors(block))

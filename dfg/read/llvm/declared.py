@@ -37,7 +37,7 @@ class Declarations:
     parameters: list[Declared]
     globals: dict[str, Declared]
     returns_unsigned: bool
-    types: "Types"
+    types: Types
 
 
 class Types:

@@ -8,11 +8,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+lazy import llvmlite.binding as llvm
+
 from cgra_map.dfg.errors import InputError, Location, UnsupportedError
 from cgra_map.dfg.read.llvm.debug import DebugInfo
 from cgra_map.dfg.read.llvm.references import References
 from cgra_map.dfg.read.llvm.text import NAME, definitions, quote, source_name, unquote
 from cgra_map.dfg.units import C_NAMES, ELEMENTARY, UNIT_PREFIX, FunctionUnit, own_symbol
+lazy from cgra_map.dfg.elementary.functions import definition
 
 _TYPES = {"float": "f32", "double": "f64"}
 _CALL = re.compile(rf"^  (%{NAME}) = (?:tail )?call ([^@\n]*?)(<\d+ x \w+>|\w+) @({NAME})\((.*)\)([^)\n]*)$", re.M)
@@ -57,8 +60,6 @@ def with_own_functions(text: str, roots: Sequence[str]) -> tuple[str, list[Expan
     """Changes the functions that the roots reach. The module then needs parsing, to declare our intrinsics."""
     if not re.search(rf"^declare .* @(llvm\.)?({'|'.join(ELEMENTARY)})", text, re.M):
         return text, []
-    from cgra_map.dfg.elementary.functions import definition
-
     references, debug = References(text), DebugInfo(text)
     calls: list[Expansion] = []
     added: dict[str, str] = {}
@@ -99,8 +100,6 @@ def symbols_of(unit: FunctionUnit, text: str) -> list[str]:
 
 def with_meanings(text: str, kernel: str, units: Sequence[FunctionUnit]) -> tuple[str, dict[str, FunctionUnit]]:
     """Defines the units' functions that the file only declares. Also gives the unit of each function that has one."""
-    import llvmlite.binding as llvm
-
     references = References(text)
     reached = references.reached(references.named_by(kernel))
     chosen = {symbol: unit for unit in units for symbol in symbols_of(unit, text) if symbol in reached}

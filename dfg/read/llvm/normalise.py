@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+lazy import llvmlite.binding as llvm
+
 from cgra_map.dfg.errors import InputError
 from cgra_map.dfg.read.llvm.choose import choose_function
 from cgra_map.dfg.read.llvm.declared import read_declarations
@@ -47,16 +49,12 @@ class Choices:
 
 
 def host_machine() -> Any:
-    import llvmlite.binding as llvm
-
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
 
 
 def _run_pipeline(module: Any, level: int) -> None:
-    import llvmlite.binding as llvm
-
     tuning = llvm.create_pipeline_tuning_options(speed_level=level)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
     builder = llvm.create_pass_builder(host_machine(), tuning)
@@ -64,8 +62,6 @@ def _run_pipeline(module: Any, level: int) -> None:
 
 
 def run_passes(module: Any, names: Sequence[str]) -> None:
-    import llvmlite.binding as llvm
-
     passes = llvm.create_new_module_pass_manager()
     for name in names:
         getattr(passes, f"add_{name}_pass")()
@@ -73,8 +69,6 @@ def run_passes(module: Any, names: Sequence[str]) -> None:
 
 
 def parse_module(content: str | bytes, file: str) -> Any:
-    import llvmlite.binding as llvm
-
     try:
         module = llvm.parse_bitcode(content) if isinstance(content, bytes) else llvm.parse_assembly(content)
         module.verify()
@@ -89,8 +83,6 @@ def parse_module(content: str | bytes, file: str) -> Any:
 
 def _default_data_layout(triple: str, file: str) -> str:
     """That of the IR's target, or of this machine if it names none."""
-    import llvmlite.binding as llvm
-
     if not triple or triple.startswith("unknown"):
         return str(host_machine().target_data)
     llvm.initialize_all_targets()
@@ -187,8 +179,6 @@ def _with_separate_buffers(text: str, file: str, kernel: str, shared: set[int]) 
 
 def runnable_part(text: str, file: str, entry: str) -> Any:
     """The module of one function and what it reaches, ready for this machine's passes."""
-    import llvmlite.binding as llvm
-
     module = parse_module(_with_zero_for_undefined(_with_unfused_multiply_add(_without_hints(text))), file)
     module.triple = llvm.get_default_triple()
     keep_only(module, entry)
@@ -199,8 +189,6 @@ def runnable_part(text: str, file: str, entry: str) -> Any:
 
 
 def normalise(content: str | bytes, file: str, wanted: str | None, choices: Choices) -> Normalised:
-    import llvmlite.binding as llvm
-
     as_written = read_module(content, file)
     kernel, units = choose_function(as_written, file, wanted), dict[str, FunctionUnit]()
     if choices.units:

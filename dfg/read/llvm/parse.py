@@ -4,7 +4,6 @@ import re
 import struct
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
 
 from cgra_map.dfg.errors import Location, UnsupportedError
 from cgra_map.dfg.read.llvm.debug import DebugInfo, attached
@@ -20,8 +19,6 @@ from cgra_map.dfg.read.llvm.syntax import (
     Type,
 )
 from cgra_map.dfg.read.llvm.text import NAME, definitions, global_lines, unescape, unquote
-
-Item = TypeVar("Item")
 
 _TOKEN = re.compile(rf'[%@]{NAME}|c?"[^"]*"|[-+\w.$!#]+|\S')
 _SCALAR = re.compile(r"i\d+|void|ptr|float|double|half|bfloat|x86_fp80|fp128|ppc_fp128|label|metadata|token")
@@ -77,7 +74,7 @@ class _Line:
             found.append(self.skip())
         return frozenset(found)
 
-    def until(self, closer: str, item: Callable[[], Item]) -> list[Item]:
+    def until[Item](self, closer: str, item: Callable[[], Item]) -> list[Item]:
         items = []
         while not self.accept(closer):
             items.append(item())

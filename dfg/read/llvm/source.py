@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from cgra_map.dfg.errors import InputError, Location, read_bytes, read_text
-from cgra_map.dfg.isolation import ChildDiedError, Result, isolated
+from cgra_map.dfg.isolation import ChildDiedError, isolated
 from cgra_map.dfg.read.llvm.declared import Declarations, read_declarations
 from cgra_map.dfg.read.llvm.library import Expansion
 from cgra_map.dfg.read.llvm.marks import MAY_BE_MARKED, loop_sites, marks_in, read_place, sites_at
@@ -24,6 +24,7 @@ from cgra_map.dfg.read.mlir.convert import lower_mlir
 from cgra_map.dfg.read.suffixes import Format, format_of
 from cgra_map.dfg.read.tool import TOOL_SECONDS, run_tool
 from cgra_map.dfg.units import FunctionUnit
+lazy from cgra_map.dfg.read.llvm.outline import outlined
 
 _CLANG_NAMES = ("clang", *(f"clang-{version}" for version in range(22, 13, -1)))
 # The front end runs LLVM's passes itself, knowing that buffers are separate; clang only parses.
@@ -122,7 +123,7 @@ def read_ir(path: Path, function: str | None, compiler_flags: Sequence[str], fas
     return text
 
 
-def in_llvm(work: Callable[[], Result], file: str) -> Result:
+def in_llvm[Result](work: Callable[[], Result], file: str) -> Result:
     try:
         return isolated(work, TOOL_SECONDS)
     except ChildDiedError as death:
@@ -149,8 +150,6 @@ def source_of(content: str | bytes, file: str, function: str | None, choices: Ch
 
 
 def _loop_as_kernel(content: str | bytes, file: str, place: Location) -> str:
-    from cgra_map.dfg.read.llvm.outline import outlined
-
     text = read_module(content, file)
     site, *others = sites_at(loop_sites(text), place)
     if others:

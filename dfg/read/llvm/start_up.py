@@ -13,6 +13,8 @@ import re
 from dataclasses import replace
 from functools import partial
 
+lazy import llvmlite.binding as llvm
+
 from cgra_map.dfg.errors import UnsupportedError
 from cgra_map.dfg.isolation import ChildDiedError, isolated
 from cgra_map.dfg.read.llvm.layout import Layout
@@ -75,8 +77,6 @@ def _check_only_computes(functions: set[str], references: References) -> None:
 
 
 def _run(text: str, file: str, functions: list[str], sizes: dict[str, int]) -> dict[str, bytes]:
-    import llvmlite.binding as llvm
-
     calls = "".join(f"  call void @{quote(name)}()\n" for name in functions)
     module = runnable_part(f"{text}\ndefine void @{_ENTRY}() {{\n{calls}  ret void\n}}\n", file, _ENTRY)
     module.data_layout = ""

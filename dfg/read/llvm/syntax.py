@@ -8,7 +8,7 @@ from cgra_map.dfg.errors import Location
 @dataclass(frozen=True)
 class Type:
     kind: str  # a scalar's own spelling (`i32`, `double`, `ptr`), or `array`, `vector`, `struct` or `packed`
-    members: tuple["Type", ...] = ()
+    members: tuple[Type, ...] = ()
     count: int = 0
 
     @property
@@ -24,11 +24,11 @@ class Type:
         return self.kind == "ptr" or any(member.holds_pointer for member in self.members)
 
     @property
-    def elements(self) -> tuple["Type", ...]:
+    def elements(self) -> tuple[Type, ...]:
         return self.members * self.count if self.is_sequence else self.members
 
     @property
-    def lane(self) -> "Type":
+    def lane(self) -> Type:
         return self.members[0] if self.kind == "vector" else self
 
 
@@ -58,7 +58,7 @@ class GlobalAddress:
 @dataclass(frozen=True)
 class Literal:
     type: Type
-    value: "int | float | bytes | tuple[Term, ...] | None"  # None: zero, undef or poison
+    value: int | float | bytes | tuple[Term, ...] | None  # None: zero, undef or poison
 
 
 @dataclass(eq=False)
@@ -67,7 +67,7 @@ class Instruction:
 
     opcode: str
     type: Type = VOID  # given only where the operands do not imply it
-    operands: list["Term"] = field(default_factory=list)
+    operands: list[Term] = field(default_factory=list)
     flags: frozenset[str] = frozenset()  # also holds a compare's predicate
     element: Type = VOID  # what a getelementptr steps over, or an alloca holds
     labels: list[str] = field(default_factory=list)

@@ -4,8 +4,11 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+lazy from importlib.metadata import version
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from cgra_map.api import MAX_UNROLL
 from cgra_map.commands.process import say
@@ -27,8 +30,6 @@ def _printing_flag(
 
 
 def _version(context: click.Context) -> str:
-    from importlib.metadata import version
-
     return f"{context.info_name}, version {version('cgra-map')}"
 
 
@@ -38,9 +39,6 @@ def progress_line() -> Iterator[Callable[[str], None]]:
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
     columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     # No refresh thread, since child processes are forked while this is shown.
     with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as progress:

@@ -9,7 +9,7 @@ import click
 from cgra_map.api import map_kernel
 from cgra_map.commands import common
 from cgra_map.commands.process import is_terminal, say
-from cgra_map.output.summary import summary_lines
+lazy from cgra_map.output.summary import summary_lines
 
 
 @click.command(context_settings=common.SETTINGS)

@@ -12,6 +12,10 @@ import warnings
 from importlib import import_module
 from types import FrameType
 
+lazy import click
+
+lazy from cgra_map.dfg.errors import CgraError
+
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 spends a fifth of a run on objects that all stay in use
 
 
@@ -62,7 +66,7 @@ class _Interrupts:
             raise KeyboardInterrupt
         _interrupt_on_resuming(importer)
 
-    def on_unraisable(self, lost: "sys.UnraisableHookArgs") -> None:
+    def on_unraisable(self, lost: sys.UnraisableHookArgs) -> None:
         """Python drops what a destructor or a callback from LLVM raises."""
         if isinstance(lost.exc_value, KeyboardInterrupt):
             _interrupt_on_resuming(sys._getframe(1))
@@ -72,8 +76,6 @@ class _Interrupts:
 
 def _explain(error: BaseException, is_interrupted: bool) -> tuple[str, int]:
     """The message and the exit status."""
-    from cgra_map.dfg.errors import CgraError
-
     if isinstance(error, CgraError):
         return str(error), error.exit_status
     if is_interrupted:  # libraries turn an interrupt into errors of their own
@@ -85,8 +87,6 @@ def _explain(error: BaseException, is_interrupted: bool) -> tuple[str, int]:
 
 def _run_command(module: str) -> None:
     """Calls click by hand, since it would answer Ctrl-C with words of its own."""
-    import click
-
     command, name = import_module(module).command, os.path.basename(sys.argv[0])
     try:
         with command.make_context(name, sys.argv[1:]) as context:

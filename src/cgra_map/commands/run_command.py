@@ -8,6 +8,11 @@ import click
 
 from cgra_map.commands import common
 from cgra_map.commands.process import say
+lazy from cgra_map.arch.read import read_array
+lazy from cgra_map.mapper_file import read_mapper
+lazy from cgra_map.pipeline import Options
+lazy from cgra_map.program.build import Recipe
+lazy from cgra_map.program.session import Session
 
 _ARGUMENTS = "cgra_map.arguments"
 
@@ -59,12 +64,6 @@ def command(
 
     With nothing marked or chosen, list its hottest loops.
     """
-    from cgra_map.arch.read import read_array
-    from cgra_map.mapper_file import read_mapper
-    from cgra_map.pipeline import Options
-    from cgra_map.program.build import Recipe
-    from cgra_map.program.session import Session
-
     array, most_cycles = read_array(Path(arch)), mapping["max_cycles"]
     options = Options(
         unroll=None if mapping["unroll"] == "auto" else mapping["unroll"],

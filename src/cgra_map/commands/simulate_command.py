@@ -5,28 +5,26 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from cgra_map.commands import common
 from cgra_map.commands.process import say
 from cgra_map.dfg.errors import InputError
-
-if TYPE_CHECKING:
-    from cgra_map.launch import Launch
-    from cgra_map.verifier.run.simulate import Watcher
+lazy from cgra_map import machines
+lazy from cgra_map.data import as_given, plain_data
+lazy from cgra_map.files import data_bytes, is_among, named_output, read_data
+lazy from cgra_map.launch import LAUNCH_FILE, Launch
+lazy from cgra_map.verifier.run.simulate import Watcher
+lazy from cgra_map.viz.waveform import Waveform
 
 
 @contextmanager
-def _recording(path: Path | None, launch: "Launch") -> Iterator["Watcher | None"]:
+def _recording(path: Path | None, launch: Launch) -> Iterator[Watcher | None]:
     """The waveform replaces an earlier one only if the run succeeds."""
     if not path:
         yield None
         return
-    from cgra_map.files import named_output
-    from cgra_map.viz.waveform import Waveform
-
     with named_output(path) as scratch, scratch.open("w") as file:
         waveform = Waveform(file, launch.programs)
         yield waveform.watch
@@ -34,8 +32,6 @@ def _recording(path: Path | None, launch: "Launch") -> Iterator["Watcher | None"
 
 
 def _check_outputs(outputs: Path, vcd: Path | None, read: list[Path]) -> None:
-    from cgra_map.files import is_among
-
     for path in filter(None, (outputs, vcd)):
         if is_among(path, read) and path.is_file():
             raise InputError(f"{path}: an input of this run, so it is not replaced; choose another name")
@@ -71,10 +67,6 @@ def command(
     as_json: bool,
 ) -> None:
     """Run the mapping that cgra-map saved in DIR on new data, cycle by cycle."""
-    from cgra_map.data import as_given, plain_data
-    from cgra_map.files import data_bytes, named_output, read_data
-    from cgra_map.launch import LAUNCH_FILE, Launch
-
     launch, data = Launch.read(folder), read_data(inputs)
     _check_outputs(outputs, vcd, [inputs, folder / LAUNCH_FILE, *folder.glob("instructions*.yaml")])
     with named_output(outputs) as scratch, _recording(vcd, launch) as watcher:
@@ -83,8 +75,6 @@ def command(
         results = as_given(interface, results, data, overlaps)
         scratch.write_bytes(data_bytes(results))
         if machine_files:
-            from cgra_map import machines
-
             files = machines.machine_files(launch, *launch.prepared(plain, overlaps, max_cycles))
             machines.save_machine_files(machine_files, files, [inputs])
     if as_json:

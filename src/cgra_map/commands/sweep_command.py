@@ -10,6 +10,10 @@ import click
 from cgra_map.commands import common
 from cgra_map.commands.process import is_terminal, say
 from cgra_map.dfg.errors import InputError
+lazy from cgra_map.sweep import points, run, table
+lazy from cgra_map.sweep.baseline import baseline_key, read_baseline, regressions
+lazy from cgra_map.sweep.folder import SweepFolder
+lazy from cgra_map.viz import pareto
 
 _AXES = {
     "area": ("area_mm2", "estimated area, mm²"),
@@ -79,11 +83,6 @@ def command(
     **options: Any,
 ) -> None:
     """Map every KERNEL on every array, and tabulate and plot the results."""
-    from cgra_map.sweep import points, run, table
-    from cgra_map.sweep.baseline import baseline_key, read_baseline, regressions
-    from cgra_map.sweep.folder import SweepFolder
-    from cgra_map.viz import pareto
-
     mappers = points.read_mappers(mapper_names)
     arrays = points.read_arrays(archs, vary, len(kernels) * len(mappers))
     flags = common.compiler_flags(defines, includes)

@@ -8,6 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+lazy import llvmlite.binding as llvm
+
 from cgra_map.dfg.errors import InputError, Location, read_bytes
 from cgra_map.dfg.read.llvm.normalise import parse_module
 from cgra_map.dfg.read.llvm.source import PLAIN_SCOPES, as_operand, compile_c, compiler_for, marked_places
@@ -68,8 +70,6 @@ def linked(modules: dict[str, str]) -> str:
 
 
 def machine_code(module: Any) -> bytes:
-    import llvmlite.binding as llvm
-
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()

@@ -26,7 +26,7 @@ def _locally(points: list[Point], jobs: int | None) -> Iterator[tuple[Point, Res
 def _saved(path: Path) -> Result | None:
     try:
         result = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return result if isinstance(result, dict) and result.get("is_final") else None
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from cgra_map.api import map_kernel
 from cgra_map.dfg.errors import CgraError
+lazy from cgra_map.mapper.reasons import CutShortError
 
 
 def run_point(
@@ -42,8 +43,6 @@ def run_point(
 
 
 def _serve() -> dict[str, Any]:
-    from cgra_map.mapper.reasons import CutShortError
-
     try:
         report = map_kernel(arch="array.yaml", **json.load(sys.stdin)).report
     except CgraError as error:

@@ -224,7 +224,8 @@ class Expressions:
                 return Term("truth", self.joined(opcode, list(map(self.truth, values))))
             case ast.Compare(left, operators, others):
                 sides = list(map(self.term, [left, *others]))
-                return Term("truth", self.joined("and", list(map(self.compared, operators, sides, sides[1:]))))
+                comparisons = map(self.compared, operators, sides[:-1], sides[1:], strict=True)
+                return Term("truth", self.joined("and", list(comparisons)))
             case ast.IfExp(test, body, orelse):
                 return self.choice(self.truth(test), (body, orelse))
             case ast.Call():

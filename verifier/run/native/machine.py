@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import llvmlite.binding as llvm
 
 from cgra_map.dfg import scalars
 from cgra_map.dfg.scalars import Payload
@@ -104,8 +105,6 @@ def _run_function(first_lines: Sequence[str], lines: Sequence[str]) -> _Function
 
 
 def _target() -> Any:
-    import llvmlite.binding as llvm
-
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.Target.from_default_triple().create_target_machine(
@@ -115,14 +114,10 @@ def _target() -> Any:
 
 @cache
 def _features() -> str:
-    import llvmlite.binding as llvm
-
     return str(llvm.get_host_cpu_features().flatten())
 
 
 def _engine(text: str) -> Any:
-    import llvmlite.binding as llvm
-
     module, passes, target = llvm.parse_assembly(text), llvm.create_new_module_pass_manager(), _target()
     passes.add_always_inliner_pass()
     passes.add_sroa_pass()
@@ -153,9 +148,8 @@ class Machine:
         function = _run_function(first_lines, lines)
         pointers = ", ".join(f"ptr noalias %{name}" for name in ("memory", "state", "regions", "log", "arguments"))
         header = f"define i64 @run({pointers}, i64 %first, i64 %beyond)"
-        self._engine = _engine(
-            "\n".join([helpers(), *map(_unit_text, units, units.values()), function.text(header, [*kept, *constants])])
-        )
+        unit_texts = [_unit_text(name, routine) for name, routine in units.items()]
+        self._engine = _engine("\n".join([helpers(), *unit_texts, function.text(header, [*kept, *constants])]))
         self._call = _SIGNATURE(self._engine.get_function_address("run"))
         self._failures, self._arguments = function.failures, (ctypes.c_int64 * _MOST_ARGUMENTS)()
         self._positions = {name: at for at, name in enumerate([*kept, *constants])}
