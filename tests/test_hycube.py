@@ -30,6 +30,13 @@ def test_twenty_sums_take_under_half_of_morphers_85_cycles(tmp_path):
 
 
 @needs_compiler
+def test_a_kernel_without_a_result_names_the_cell_that_chooses_a_successor(tmp_path):
+    files = mapped(tmp_path, "void f(int *a) { a[0] = 1; }", np.zeros(1, np.int32)).files
+    assert "return,2040" in files["hycube_addresses.txt"].split()  # the word before that of the end flag, at 2047
+    assert "return" not in files["hycube_data.txt"]
+
+
+@needs_compiler
 def test_signs_bytes_and_constants_beyond_27_bits(tmp_path):
     source = """int f(signed char *a, short *b, int k) {
       int most = -2000000000;

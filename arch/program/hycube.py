@@ -195,9 +195,9 @@ def own_variables(layout: Layout, result: int | None) -> list[Variable]:
     if layout.constants:
         table = b"".join(each.to_bytes(_WORD_BYTES, "little", signed=True) for each in layout.constants)
         variables.append(Variable("cgra-constants", min(layout.constants.values()), table, table))
-    if result is not None:
-        variables.append(Variable("return", layout.result, bytes(_WORD_BYTES), result.to_bytes(_WORD_BYTES, "little")))
-    return variables
+    # Even where there is no result to compare, the host reads this cell to choose a successor.
+    returned = b"" if result is None else result.to_bytes(_WORD_BYTES, "little")
+    return [*variables, Variable("return", layout.result, bytes(len(returned)), returned)]
 
 
 def addresses_text(variables: Iterable[Variable]) -> str:
