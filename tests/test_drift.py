@@ -47,6 +47,16 @@ def test_a_move_need_not_wait_for_the_load_beside_it():
     assert cycles(4, text, {"banks": 2}, moves_run_apart=True) == (4, 0)
 
 
+def test_a_full_link_need_not_hold_back_a_token_for_another():
+    # (1,0) runs a round ahead. Its token for the north is due in cycle 4, when the link to the east is full until 12.
+    text = """once (1,0) @8 #7 -> $0; move (1,0) @9 $0 -> EAST; move (1,0) @10 $0 -> EAST
+        move (1,0) @11 $0 -> EAST; move (1,0) @11 $0 -> NORTH
+        once (2,0) @0 #1 -> $8; move (2,0) @10 WEST -> $0; move (2,0) @11 WEST -> $1; move (2,0) @12 WEST -> $2
+        add (1,1) @12 SOUTH #1 -> $0; return (1,1) @13 $0"""
+    assert cycles(8, text) == (14, 0)
+    assert cycles(8, text, moves_run_apart=True) == (6, 0)
+
+
 def test_drift_needs_an_elastic_array():
     with pytest.raises(cgra_map.InputError, match="`drift` needs `execution: elastic`"):
         array(drift={})

@@ -46,15 +46,33 @@ def _record(*fields: str) -> np.dtype[Any]:
 _STEPS = 2
 _TILE = _record("first_step", "stop_step", "launch", "first_round", "step", "round")
 _STEP = _record("first_token", "stop_token", "access", "port", "return_delay")
-_TOKEN = _record("link", "first_round", "change")  # to the link's count: 1 or -1
+_TOKEN = _record("link", "next_round", "change")
+_TAKEN, _SENT = -1, 1  # a token's change to the count of its link
 
 
 @_compiled
-def _can_pass(tokens: Table, step: Table, round_: int, queued: Ints, depth: int) -> bool:
+def _can_pass(tokens: Table, step: Table, round_: int, queued: Ints, depth: int, change: int) -> bool:
+    """Whether all that the step takes has come, or whether all that it sends has room."""
     for at in range(step.first_token, step.stop_token):
-        if round_ >= tokens[at].first_round and not 0 <= queued[tokens[at].link] + tokens[at].change <= depth:
+        token = tokens[at]
+        if token.change == change and token.next_round <= round_ and not 0 <= queued[token.link] + change <= depth:
             return False
     return True
+
+
+@_compiled
+def _pass(token: Table, round_: int, queued: Ints) -> None:
+    if token.next_round <= round_:
+        queued[token.link] += token.change
+        token.next_round = round_ + 1
+
+
+@_compiled
+def _send_early(tokens: Table, step: Table, round_: int, at_start: Ints, queued: Ints, depth: int) -> None:
+    """The step waits for one link, but those that had room at the cycle's start get their tokens."""
+    for at in range(step.first_token, step.stop_token):
+        if tokens[at].change == _SENT and at_start[tokens[at].link] < depth:
+            _pass(tokens[at], round_, queued)
 
 
 @_compiled
@@ -68,25 +86,33 @@ def _port_wanted(tile: Table, step: Table, banks: Log) -> int:
 
 @_compiled
 def _cycles(
-    tiles: Table, steps: Table, tokens: Table, links: int, depth: int, banks: Log, ports: int, last: int
+    tiles: Table,
+    steps: Table,
+    tokens: Table,
+    links: int,
+    depth: int,
+    sends_apart: bool,
+    banks: Log,
+    ports: int,
+    last: int,
 ) -> int:
     """To the return of iteration `last`, or _NONE on a deadlock."""
     lanes, last_launch = _STEPS * len(tiles), tiles["launch"].max()
     is_done, is_ready, wanted = np.zeros(lanes, np.bool_), np.zeros(lanes, np.bool_), np.zeros(lanes, np.int64)
+    has_operands = np.zeros(lanes, np.bool_)
     queued, winners, turns = np.zeros(links, np.int64), np.full(ports, _NONE), np.zeros(ports, np.int64)
     cycle = 0
     while True:
-        cycle += 1
+        cycle, at_start = cycle + 1, queued.copy()
         for lane in range(lanes):
             tile = tiles[lane // _STEPS]
             step, is_due = steps[tile.step + lane % _STEPS], cycle > tile.launch and not is_done[lane]
-            is_ready[lane] = is_due and _can_pass(tokens, step, tile.round, queued, depth)
+            has_operands[lane] = is_due and _can_pass(tokens, step, tile.round, queued, depth, _TAKEN)
+            is_ready[lane] = has_operands[lane] and _can_pass(tokens, step, tile.round, queued, depth, _SENT)
             port = _port_wanted(tile, step, banks) if is_ready[lane] else _NONE
             wanted[lane] = port
             if port != _NONE and (winners[port] == _NONE or winners[port] < turns[port] <= lane):
                 winners[port] = lane
-        if cycle > last_launch and not is_ready.any():
-            return _NONE
         for lane in range(lanes):
             tile, port = tiles[lane // _STEPS], wanted[lane]
             step = steps[tile.step + lane % _STEPS]
@@ -96,13 +122,17 @@ def _cycles(
                 if port != _NONE:
                     winners[port], turns[port] = _NONE, lane + 1
                 for at in range(step.first_token, step.stop_token):
-                    queued[tokens[at].link] += tokens[at].change * (tile.round >= tokens[at].first_round)
+                    _pass(tokens[at], tile.round, queued)
                 is_done[lane] = True
+            elif sends_apart and has_operands[lane] and not is_ready[lane]:
+                _send_early(tokens, step, tile.round, at_start, queued, depth)
             if lane % _STEPS and is_done[lane - 1] and is_done[lane]:
                 is_done[lane - 1] = is_done[lane] = False
                 tile.step += _STEPS
                 if tile.step == tile.stop_step:
                     tile.step, tile.round = tile.first_step, tile.round + 1
+        if cycle > last_launch and not is_ready.any() and np.array_equal(queued, at_start):
+            return _NONE
 
 
 def _launches(array: Array, drift: Drift, used: list[Position]) -> list[int]:
@@ -150,8 +180,8 @@ class Timer:
     def _add_step(self, tile: Position, instructions: list[Instruction]) -> None:
         ii, first_round, first_token = self.program.ii, self.program.first_rounds[tile], len(self._tokens)
         takes, sends = traffic_of(instructions, ii, first_round)
-        self._tokens += [(self.links[self.array.incoming[tile, port]], first, -1) for port, first in takes.items()]
-        self._tokens += [(self.links[self.array.outgoing[tile, port]], first, 1) for port, first in sends.items()]
+        self._tokens += [(self.links[self.array.incoming[tile, port]], first, _TAKEN) for port, first in takes.items()]
+        self._tokens += [(self.links[self.array.outgoing[tile, port]], first, _SENT) for port, first in sends.items()]
         access, port, return_delay = _NONE, 0, _NONE
         for each in instructions:
             if not each.is_move and each.id in self.accesses:
@@ -162,8 +192,9 @@ class Timer:
 
     def cycles(self, iterations: int, banks: Log) -> int:
         """`banks` has a row for each round, and is used again if the run is longer. See `Code.log_banks`."""
-        tables, ports = (self.tiles.copy(), self.steps, self.tokens), 2 * (self.array.description.memory.banks or 0)
-        cycles = _cycles(*tables, len(self.links), self.drift.link_depth, banks, ports, iterations - 1)
+        tables = self.tiles.copy(), self.steps, self.tokens.copy()
+        links = len(self.links), self.drift.link_depth, self.drift.moves_run_apart
+        cycles = _cycles(*tables, *links, banks, 2 * (self.array.description.memory.banks or 0), iterations - 1)
         if cycles == _NONE:
             raise RunError(f"the tiles deadlock with links that hold {self.drift.link_depth}")
         return int(cycles)
