@@ -294,7 +294,8 @@ def test_a_step_on_a_large_array_keeps_the_view_and_redraws_no_shape(page, visit
     page.click("#array .tile.fires")  # the zoom keeps to it, so a busy tile is in view wherever the mapper put them
     for _ in range(4):
         page.click("#array [aria-label='Zoom in']")
-    page.click("#graph .box:has-text('addresses')")
+    page.press("#graph .box:has-text('addresses')", "Enter")  # the first pick may have panned it out of view
+    expect(page.locator("#graph .box.picked:has-text('addresses')")).to_have_count(1)
     left, top, *_ = box_of(page, "#array")
     drag(page, (left + 100, top + 100), (60, -40))
     assert min(text_sizes(page, "#array")) >= 9
